@@ -1,0 +1,1 @@
+"""MPPI control for ROS 2, from plain-Python models and costs."""

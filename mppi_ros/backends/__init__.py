@@ -1,0 +1,1 @@
+"""Where the stages run: loops and launches only."""

@@ -1,0 +1,1 @@
+"""Turns plain-Python models and costs into float32 Numba functions."""

@@ -1,0 +1,1 @@
+"""The MPPI algorithm and the spline. No ROS, no MuJoCo."""

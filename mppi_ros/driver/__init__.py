@@ -1,0 +1,1 @@
+"""Whether to drive, state projection, plan to command, and the stop."""

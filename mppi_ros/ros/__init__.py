@@ -1,0 +1,1 @@
+"""The nodes. The only package that imports rclpy."""

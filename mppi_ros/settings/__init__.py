@@ -1,0 +1,1 @@
+"""Parameter files to validated settings, and settings to a controller."""

@@ -1,0 +1,1 @@
+"""Plants, the closed loop, scoring and the report."""

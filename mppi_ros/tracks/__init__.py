@@ -1,0 +1,1 @@
+"""Track files and cones to a spline."""
