@@ -1,0 +1,45 @@
+"""Where the track and the map come from."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from mppi_ros.core.declarations import Setting
+
+
+class TrackSettings(NamedTuple):
+    """`track.*`"""
+
+    file: Annotated[
+        str,
+        Setting(
+            "",
+            "A track file, or a built-in track: demo, demo_small, skidpad, acceleration",
+            live=False,
+            path=True,
+        ),
+    ] = "demo"
+    width: Annotated[
+        float, Setting("m", "Width from edge to edge where no boundary is known", gt=0, le=1000)
+    ] = 3.0
+    ends: Annotated[
+        Literal["auto", "closed", "open"],
+        Setting("", "Whether the file is a circuit; auto reads that from its content", live=False),
+    ] = "auto"
+
+
+class SplineSettings(NamedTuple):
+    """`spline.*`"""
+
+    closed: Annotated[
+        bool, Setting("", "The path is a circuit, even if its last point does not repeat the first")
+    ] = False
+
+
+class MapSettings(NamedTuple):
+    """`map.*`"""
+
+    file: Annotated[
+        str, Setting("", "A ROS map file (YAML) to simulate in", live=False, path=True)
+    ] = ""
+
+
+SECTIONS = {"track": TrackSettings(), "spline": SplineSettings(), "map": MapSettings()}
