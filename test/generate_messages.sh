@@ -11,6 +11,10 @@ trap 'rm -rf "$work"' EXIT
   ros-jazzy-ament-cmake-{include-directories,ros,gmock,gtest,pytest}
 export PATH="$venv/bin:$PATH" AMENT_PREFIX_PATH="$venv" CMAKE_PREFIX_PATH="$venv"
 
+# The wheels' CMake files name the Python headers of the machine that built them.
+headers=$(python -c 'import numpy, sysconfig; print(sysconfig.get_path("include"), numpy.get_include(), sep=";")')
+sed -i "s|\"/opt/python/[^\"]*\"|\"$headers\"|" "$venv"/share/*/cmake/*_generator_pyExport.cmake
+
 # generate PACKAGE DEPENDENCY: build the messages in $work/PACKAGE/msg.
 generate() {
   cat >"$work/$1/package.xml" <<END
