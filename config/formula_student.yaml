@@ -1,0 +1,22 @@
+# A Formula Student car at the limit of its tyres. The vehicle is the model's default one.
+/**:
+  ros__parameters:
+    preset: none
+    model:
+      type: dynamic_bicycle
+    footprint: {length: 2.8, width: 1.4}
+    actions:
+      steering: {min: -0.52, max: 0.52, rate: 1.5, sigma: 0.1}
+      acceleration: {min: -16.0, max: 10.0, sigma: 5.0}
+    delay:
+      steering: 0.05
+    limits: {max_speed: 40.0, braking: 12.0, cornering: 16.0}
+    mppi:
+      samples: 2048
+      steps: 32
+      dt: 0.05
+    costs:
+      progress: {weight: 1.0}
+      track_limits: {weight: 100.0}
+      slip: {weight: 100.0}
+      speed_limit: {weight: 5.0}

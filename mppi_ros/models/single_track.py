@@ -1,0 +1,65 @@
+"""The single-track model of small racing cars (Althoff and Wuersching, CommonRoad: Vehicle Models)."""
+
+import math
+from typing import Annotated, NamedTuple
+
+from mppi_ros.core.declarations import Setting
+from mppi_ros.models.car import CarAction
+from mppi_ros.models.chassis import (
+    CREEP,
+    GRAVITY,
+    Axle,
+    ChassisState,
+    clamp,
+    follow,
+    moved,
+    side_forces,
+)
+
+
+class SingleTrack(NamedTuple):
+    """Linear tyres with load transfer, which saturate at a friction circle. It never reverses."""
+
+    mass: Annotated[float, Setting("kg", "Mass", gt=0)] = 3.74
+    yaw_inertia: Annotated[float, Setting("kg m^2", "Inertia about the vertical", gt=0)] = 0.04712
+    front_axle: Annotated[float, Setting("m", "Centre of mass to front axle", gt=0)] = 0.15875
+    rear_axle: Annotated[float, Setting("m", "Centre of mass to rear axle", gt=0)] = 0.17145
+    height: Annotated[float, Setting("m", "Height of the centre of mass", ge=0)] = 0.074
+    friction: Annotated[float, Setting("", "Factor on both cornering stiffnesses", gt=0)] = 1.0489
+    front_stiffness: Annotated[float, Setting("1/rad", "Side force per load", gt=0)] = 4.718
+    rear_stiffness: Annotated[float, Setting("1/rad", "Side force per load", gt=0)] = 5.4562
+    lateral_limit: Annotated[
+        float, Setting("m/s^2", "Acceleration at which the tyres saturate", gt=0, le=1000)
+    ] = 10.29
+    grip: Annotated[float, Setting("", "Factor on the tyres' peak force", gt=0)] = 1.0
+    power: Annotated[float, Setting("W/kg", "Most acceleration times speed", gt=0)] = 69.6
+    steering_lag: Annotated[float, Setting("s", "Time constant of the steering", ge=0)] = 0.0
+
+    def step(self, state: ChassisState, action: CarAction, dt: float) -> ChassisState:
+        steering = follow(state.steering_angle, action.steering, self.steering_lag, dt)
+        # The model's own variables: speed over the ground, and side slip at the centre of mass.
+        speed = math.sqrt(state.speed * state.speed + state.lateral_speed * state.lateral_speed)
+        slip = math.atan(state.lateral_speed / max(abs(state.speed), 1e-3))
+        divisor = max(speed, CREEP)
+
+        peak = self.grip * self.lateral_limit
+        drive = clamp(min(max(action.acceleration, -speed / dt), self.power / divisor), peak)
+        share = math.sqrt(max(peak * peak - drive * drive, 0.0)) / GRAVITY  # side force per load
+
+        per_length = self.mass / (self.front_axle + self.rear_axle)
+        front_load = per_length * max(GRAVITY * self.rear_axle - drive * self.height, 0.0)
+        rear_load = per_length * max(GRAVITY * self.front_axle + drive * self.height, 0.0)
+        front_damping = self.friction * self.front_stiffness * front_load / divisor
+        rear_damping = self.friction * self.rear_stiffness * rear_load / divisor
+        front_sliding = speed * (slip - steering) + self.front_axle * state.yaw_rate
+        rear_sliding = speed * slip - self.rear_axle * state.yaw_rate
+        front = Axle(-front_damping * front_sliding, front_damping, share * front_load)
+        rear = Axle(-rear_damping * rear_sliding, rear_damping, share * rear_load)
+        front_force, rear_force = side_forces(self, front, rear, speed * state.yaw_rate, dt)
+
+        sideways = (front_force + rear_force) / self.mass - speed * state.yaw_rate
+        slip = clamp(slip + dt * sideways / divisor, 1.5)
+        moment = self.front_axle * front_force - self.rear_axle * rear_force
+        yaw_rate = state.yaw_rate + dt * moment / self.yaw_inertia
+        speed = max(speed + dt * drive, 0.0)
+        return moved(state, speed * math.cos(slip), speed * math.sin(slip), yaw_rate, steering, dt)
