@@ -1,0 +1,186 @@
+"""Widths along a centre line's normals, from boundary lines and cones."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mppi_ros.tracks import curves
+from mppi_ros.tracks.track import CONE_RADIUS
+
+FOLD = 0.7  # curvature x inner width that is aimed for; at 1 the normals cross inside the track
+FADE = 0.1  # m/m: how fast the width returns to its default beyond the end of a boundary
+CONE_SKIRT = 1.0  # m, radius of the tip of the parabola that the edge draws round a cone
+
+
+def boundary_widths(
+    points: ArrayLike,
+    closed: bool,
+    left: ArrayLike | None,
+    right: ArrayLike | None,
+    default: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The room to the left and right of each of `points` [n, 2], which should be dense.
+
+    `left` and `right` are polylines [m, 2] that run either way, and may cover less or more than
+    `points`. Where one is missing the room is `default` (half of `track.width`); where it lies
+    on the wrong side of the points, 0.
+    """
+    centre = curves.as_complex(points)
+    widths = [
+        side_width(centre, closed, curves.as_complex([] if line is None else line), side, default)
+        for line, side in ((left, 1), (right, -1))
+    ]
+    return widths[0], widths[1]
+
+
+def side_width(
+    centre: np.ndarray, closed: bool, boundary: np.ndarray, side: int, default: float
+) -> np.ndarray:
+    """`boundary_widths` for complex curves and one side: 1 is left, -1 right."""
+    boundary = boundary[np.diff(boundary, prepend=np.inf) != 0]
+    if len(boundary) < 2:
+        return np.full(len(centre), default)
+    width = np.maximum(side * _offsets(centre, closed, boundary), 0.0)
+    seen = np.flatnonzero(np.isfinite(width))
+    if len(seen) == len(centre):
+        return width
+    if not len(seen):
+        return np.full(len(centre), default)
+    along = curves.stations(centre)
+    period = curves.stations(centre, closed)[-1] if closed else None
+    bridged = np.interp(along, along[seen], width[seen], period=period)
+    distance, closest = (part[:, 0] for part in curves.nearest(along[seen] + 0j, along + 0j))
+    end = width[seen[closest]]
+    faded = end + np.clip(default - end, -10 * FADE * distance, FADE * distance)
+    return np.where(distance < default, np.minimum(bridged, faded), faded)
+
+
+def _offsets(centre: np.ndarray, closed: bool, boundary: np.ndarray) -> np.ndarray:
+    """Where each normal meets the boundary (m, left positive), or NaN.
+
+    The two curves are walked together, a chunk of normals against a window of the boundary, so
+    that another stretch of the track is not mistaken for this one, even at a crossing.
+    """
+    tangent, ahead = curves.tangents(centre, closed), curves.stations(centre)
+    boundary, anchors = _aligned(centre, tangent, boundary)
+    along, count = curves.stations(boundary), len(boundary) - 1
+    starts = np.concatenate([along[:-1] + lap * along[-1] for lap in (-1, 0, 1)])
+    offsets = np.full(len(centre), np.nan)
+    chunk = int(np.clip(12.0 * len(centre) / ahead[-1], 4, 64))
+    first, anchor = 0, -1
+    while first < len(centre):
+        rays = slice(first, first + chunk)
+        lost = anchor < 0
+        anchor = int(anchors[rays].max()) if lost else anchor
+        if anchor < 0:
+            first += chunk
+            continue
+        reach = 1.5 * np.ptp(ahead[rays]) + 2 * abs(boundary[anchor] - centre[rays]).min()
+        low, high = starts.searchsorted(along[anchor] + reach * np.array([-1 if lost else -0.2, 1]))
+        window = np.arange(low - 1, min(high + 1, low + count)) % count
+        hits, segments = _cast(centre[rays], tangent[rays], boundary[window], boundary[window + 1])
+        found = np.flatnonzero(np.isfinite(hits))
+        offsets[rays] = hits
+        if len(found):
+            first, anchor = first + found[-1] + 1, window[segments[found[-1]]]
+        else:
+            first, anchor = first + chunk * lost, -1
+    return offsets
+
+
+def _aligned(
+    centre: np.ndarray, tangent: np.ndarray, boundary: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The boundary in driving order with no long steps, and each centre point's partner or -1.
+
+    Partners are each other's nearest points, which makes them safe places to begin a walk.
+    """
+    along = curves.stations(boundary)
+    if np.diff(along).max() > 1.0:
+        extra = np.linspace(0, along[-1], int(min(along[-1], 1e5)) + 2)
+        boundary = np.interp(np.union1d(along, extra), along, boundary)
+    some = np.arange(0, len(centre), 1 + (len(centre) > 500) * 3)
+    partner = curves.nearest(boundary, centre[some])[1][:, 0]
+    mutual = curves.nearest(centre[some], boundary[partner])[1][:, 0] == np.arange(len(some))
+    some, partner = some[mutual], partner[mutual]
+    agreement = (curves.tangents(boundary, False)[partner] / tangent[some]).real
+    if agreement.sum() < 0:
+        boundary, partner, agreement = boundary[::-1], len(boundary) - 1 - partner, -agreement
+    anchors = np.full(len(centre), -1)
+    anchors[some] = np.where(agreement > 0.5, partner, -1)
+    return boundary, anchors
+
+
+def _cast(
+    origins: np.ndarray, tangents: np.ndarray, tails: np.ndarray, heads: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The nearest segment that passes each normal in the driving direction: offset and index."""
+    frame = tangents.conj()[:, None]
+    tail, head = (tails - origins[:, None]) * frame, (heads - origins[:, None]) * frame
+    ray, segment = np.nonzero((tail.real <= 1e-6) & (head.real >= -1e-6) & (head.real > tail.real))
+    a, b = tail[ray, segment], head[ray, segment]
+    offset = a.imag + (b.imag - a.imag) * np.clip(a.real / (a.real - b.real), 0, 1)
+    order = np.argsort(-abs(offset))  # the nearest is written last
+    hits, which = np.full(len(origins), np.nan), np.zeros(len(origins), int)
+    hits[ray[order]], which[ray[order]] = offset[order], segment[order]
+    hits[abs(hits) > 2 * abs(tail).min(axis=1) + 0.01] = np.nan  # it ran along the boundary
+    return hits, which
+
+
+def fit_corridor(
+    centre: np.ndarray, closed: bool, edges: list[np.ndarray], width: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Centre line, left and right width between two edges that lie about `width` apart.
+
+    `centre` is evenly spaced. It is eased where it turns so tightly that its normals would cross.
+    """
+    left, right = _both_sides(centre, closed, edges, width)
+    eased = _unfolded(centre, closed, left, right, width)
+    if eased is not centre:
+        centre = curves.resample(eased, closed, abs(centre[1] - centre[0]))
+        left, right = _both_sides(centre, closed, edges, width)
+    bend = curves.curvature(centre, closed)
+    left, right = (
+        np.minimum(room, 0.95 / np.maximum(side * bend, 1e-9))
+        for room, side in ((left, 1), (right, -1))
+    )
+    return centre, left, right
+
+
+def _both_sides(
+    centre: np.ndarray, closed: bool, edges: list[np.ndarray], width: float
+) -> list[np.ndarray]:
+    return [
+        side_width(centre, closed, curves.looped(edge, closed), side, width / 2)
+        for edge, side in zip(edges, (1, -1), strict=True)
+    ]
+
+
+def _unfolded(
+    centre: np.ndarray, closed: bool, left: np.ndarray, right: np.ndarray, width: float
+) -> np.ndarray:
+    """Smooths the line round tight turns only. It gives up at most half of the room on a side."""
+    sigma = 0.5 * width / abs(centre[1] - centre[0])
+    normal, eased = 1j * curves.tangents(centre, closed), centre
+    for _ in range(12):
+        shift, bend = ((eased - centre) / normal).real, curves.curvature(eased, closed)
+        fold = np.maximum(bend * (left - shift), -bend * (right + shift))
+        tight = (fold > FOLD) & (shift < 0.4 * left) & (-shift < 0.4 * right)
+        if not tight.any():
+            break
+        blend = np.tanh(20 * curves.blurred(tight.astype(float), closed, sigma))
+        eased = eased + 0.7 * blend * (curves.smoothed(eased, closed, sigma) - eased)
+    return eased
+
+
+def clear_of_cones(
+    centre: np.ndarray, closed: bool, left: np.ndarray, right: np.ndarray, cones: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The widths, narrowed smoothly wherever a cone's disc reaches into the corridor."""
+    tangent = curves.tangents(centre, closed)
+    widths = []
+    for room, side in ((left, 1), (right, -1)):
+        _, near = curves.nearest(cones, centre + 0.8j * side * room * tangent, 4)
+        seen = (cones[near] - centre[:, None]) / tangent[:, None]  # x ahead, y to the left
+        limit = side * seen.imag - CONE_RADIUS + seen.real**2 / (2 * CONE_SKIRT)
+        widths.append(np.minimum(room, np.where(side * seen.imag > 0, limit, np.inf).min(axis=1)))
+    return widths[0], widths[1]
