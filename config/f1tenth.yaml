@@ -1,0 +1,25 @@
+# A 1:10 racing car that takes speed and steering-angle commands.
+/**:
+  ros__parameters:
+    preset: none
+    model:
+      type: single_track
+    footprint: {length: 0.58, width: 0.31}
+    actions:
+      steering: {min: -0.4189, max: 0.4189, rate: 3.2, sigma: 0.12}
+      acceleration: {min: -9.51, max: 9.51, sigma: 4.0}
+    delay:
+      steering: 0.02
+    command:
+      type: ackermann
+    track: {file: demo_small, width: 1.4}
+    limits: {max_speed: 8.0, braking: 6.0, cornering: 10.0}
+    mppi:
+      samples: 2048
+      steps: 32
+      dt: 0.05
+    costs:
+      progress: {weight: 1.0}
+      track_limits: {weight: 50.0, margin: 0.08, margin_growth: 0.05, tolerance: 0.1}
+      slip: {weight: 100.0, limit: 0.2}
+      speed_limit: {weight: 5.0}
