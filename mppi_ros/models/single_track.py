@@ -1,4 +1,4 @@
-"""The single-track model of small racing cars (Althoff and Wuersching, CommonRoad: Vehicle Models)."""
+"""The single-track model of small racing cars, as in CommonRoad and f1tenth_gym."""
 
 import math
 from typing import Annotated, NamedTuple
@@ -15,6 +15,8 @@ from mppi_ros.models.chassis import (
     moved,
     side_forces,
 )
+
+BROADSIDE = 1.5  # rad of side slip: the car has spun, and its tyres only slow it
 
 
 class SingleTrack(NamedTuple):
@@ -58,8 +60,8 @@ class SingleTrack(NamedTuple):
         front_force, rear_force = side_forces(self, front, rear, speed * state.yaw_rate, dt)
 
         sideways = (front_force + rear_force) / self.mass - speed * state.yaw_rate
-        slip = clamp(slip + dt * sideways / divisor, 1.5)
+        slip = clamp(slip + dt * sideways / divisor, BROADSIDE)
         moment = self.front_axle * front_force - self.rear_axle * rear_force
         yaw_rate = state.yaw_rate + dt * moment / self.yaw_inertia
-        speed = max(speed + dt * drive, 0.0)
+        speed = max(speed + dt * (drive if abs(slip) < BROADSIDE else -peak), 0.0)
         return moved(state, speed * math.cos(slip), speed * math.sin(slip), yaw_rate, steering, dt)

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mppi_ros.core.controller import MppiController
 from mppi_ros.core.grid import Grid
 from mppi_ros.driver.driver import Driver
 from mppi_ros.driver.messages import Command, JointStates, Odometry
 from mppi_ros.settings.build import make_controller
 from mppi_ros.settings.schema import Settings
+from mppi_ros.sim.bodies import Body
 from mppi_ros.sim.plant import Plant
 from mppi_ros.sim.referee import Referee
 from mppi_ros.sim.scoring import Contact
@@ -52,14 +52,15 @@ class Simulation:
         track: Track | None,
         grid: Grid | None = None,
         listener: Callable[[Any], None] = lambda message: None,
-        controller: MppiController | None = None,
+        body: Body | None = None,
     ) -> None:
         self.settings, self.track, self.grid = settings, track, grid
         self._listener = listener
         seed = settings.mppi.seed
-        self.plant = Plant(settings, track.start if track else (0.0, 0.0, 0.0), seed, EPOCH)
+        start = track.start if track else (0.0, 0.0, 0.0)
+        self.plant = Plant(settings, start, seed, EPOCH, body)
         self.referee = Referee(track, settings.footprint, grid)
-        self.controller = controller or make_controller(settings)
+        self.controller = make_controller(settings)
         self.driver = Driver(settings, self.controller, self._publish, lambda: self.plant.time)
         self._sight = None
         if track and settings.sim.sight:

@@ -8,20 +8,28 @@ import numpy as np
 from mppi_ros.driver.messages import Command, JointStates, Odometry, planar_odometry
 from mppi_ros.settings.schema import Settings
 from mppi_ros.sim.actuators import TWIST, Actuators
-from mppi_ros.sim.bodies import Pose, make_body
+from mppi_ros.sim.bodies import Body, Pose, make_body
 
 POSE = ("x", "y", "yaw")
 
 
 class Plant:
-    """The vehicle of `plant.*`, at rest at `start`. Its clock starts at `time` (s)."""
+    """The vehicle of `plant.*`, at rest at `start`. Its clock starts at `time` (s).
+
+    A `body` takes the place of the physics that `plant.type` names.
+    """
 
     def __init__(
-        self, settings: Settings, start: Pose = (0.0, 0.0, 0.0), seed: int = 0, time: float = 0.0
+        self,
+        settings: Settings,
+        start: Pose = (0.0, 0.0, 0.0),
+        seed: int = 0,
+        time: float = 0.0,
+        body: Body | None = None,
     ) -> None:
         self.time = time
         self._settings = settings
-        self._body = make_body(settings)
+        self._body = body or make_body(settings)
         self._random = np.random.default_rng([seed, 1])
         self.place(**dict(zip(POSE, start, strict=True)))
 
