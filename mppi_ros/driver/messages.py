@@ -71,7 +71,9 @@ class Command(NamedTuple):
     """
 
     stamp: float
-    action: tuple[float, ...]  # in the model's order, without steering gain and offset
+    action: tuple[
+        float, ...
+    ]  # in the model's order; with steering gain and offset only for `array`
     steering_angle: float = 0.0
     speed: float = 0.0
     acceleration: float = 0.0

@@ -1,5 +1,6 @@
 """The settings of everything between messages and the controller."""
 
+import math
 from typing import Annotated, Literal, NamedTuple
 
 from mppi_ros.core.declarations import Setting
@@ -22,6 +23,15 @@ class CommandSettings(NamedTuple):
     type: Annotated[CommandType, Setting("", "What `control_action` carries", live=False)] = (
         "ackermann_acceleration"
     )
+    roles: Annotated[
+        tuple[str, ...],
+        Setting(
+            "",
+            "What each of the model's actions is, where its name does not say: steering, "
+            "acceleration, speed, lateral_speed, yaw_rate or none",
+            live=False,
+        ),
+    ] = ()
     steering_gain: Annotated[
         float, Setting("", "Sent angle = gain x angle at the wheels + offset", ge=-100, le=100)
     ] = 1.0
@@ -65,6 +75,13 @@ class StateSettings(NamedTuple):
 class SafetySettings(NamedTuple):
     """`safety.*`"""
 
+    spline_timeout: Annotated[
+        float, Setting("s", "A path older than this stops the vehicle", gt=0)
+    ] = math.inf
+    require_map: Annotated[bool, Setting("", "Do not drive without a current map")] = False
+    map_timeout: Annotated[
+        float, Setting("s", "How long a required map is current; .inf for a fixed map", gt=0)
+    ] = 2.5
     max_jump: Annotated[
         float, Setting("m", "A pose this far from where it was expected is a jump", gt=0)
     ] = 1.0
@@ -73,10 +90,14 @@ class SafetySettings(NamedTuple):
     ] = 0.7
     reach: Annotated[
         float, Setting("m", "How far outside the track the spline is out of reach", gt=0)
-    ] = 2.0
+    ] = 3.0
     patience: Annotated[
         float, Setting("s", "How long the solver may look for a collision-free plan", ge=0, le=10)
     ] = 0.3
+    max_lead: Annotated[
+        float,
+        Setting("s", "A velocity action leads odometry by at most its rate x this time", gt=0),
+    ] = 0.25
     hold_braking: Annotated[
         float,
         Setting("m/s^2", "Brake held at standstill, if the model's brakes cannot reverse", ge=0),
@@ -98,9 +119,9 @@ class GripSettings(NamedTuple):
     min: Annotated[float, Setting("", "Lowest estimate, as a factor on model.grip", gt=0, le=1)] = (
         0.5
     )
-    max: Annotated[float, Setting("", "Highest estimate, as a factor on model.grip", ge=1, le=3)] = (
-        1.0
-    )
+    max: Annotated[
+        float, Setting("", "Highest estimate, as a factor on model.grip", ge=1, le=3)
+    ] = 1.0
     memory: Annotated[
         float, Setting("s", "How much driving at the limit the estimate averages", gt=0, le=600)
     ] = 2.0

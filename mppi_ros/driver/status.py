@@ -36,6 +36,11 @@ class Reason(Enum):
         """The `logging` level at which this is reported."""
         return _LEVELS.get(self, logging.ERROR)
 
+    @property
+    def is_fault(self) -> bool:
+        """Whether something went wrong, so that a person has to enable the vehicle again."""
+        return self not in _LEVELS
+
 
 _LEVELS = {
     **dict.fromkeys(

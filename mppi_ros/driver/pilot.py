@@ -1,0 +1,174 @@
+"""The control cycle: project the state, plan, publish, then check the plan and learn from it."""
+
+import math
+import time
+from collections import deque
+from typing import Any
+
+from mppi_ros.core.controller import MppiController
+from mppi_ros.core.spline import Spline
+from mppi_ros.driver.arming import Halt
+from mppi_ros.driver.estimator import Estimate, Forecaster
+from mppi_ros.driver.hindsight import Hindsight
+from mppi_ros.driver.inputs import Inputs
+from mppi_ros.driver.journey import Journey
+from mppi_ros.driver.plan import Plan
+from mppi_ros.driver.status import Reason
+from mppi_ros.driver.supervisor import Supervisor
+from mppi_ros.driver.vehicle import Vehicle
+from mppi_ros.settings import build
+
+LATENCY_GAIN = 0.1  # of each solve in the running mean of the time to publication
+GIVE_UP = 1.0  # s of being blocked, with no map, until that is a fault
+
+
+class Pilot:
+    """Runs in the control thread. It is the only caller of the solver."""
+
+    def __init__(
+        self,
+        controller: MppiController,
+        inputs: Inputs,
+        supervisor: Supervisor,
+        forecaster: Forecaster,
+    ) -> None:
+        self._controller, self._inputs = controller, inputs
+        self._supervisor, self._forecaster = supervisor, forecaster
+        self._vehicle = supervisor.outlet.vehicle
+        self.hindsight = Hindsight(self._vehicle, forecaster)
+        self.forget = False  # set from any thread: start afresh at the next step
+        self.solve_time = self.effective_samples = 0.0
+        self._times: deque[float] = deque(maxlen=50)  # of the last plans
+        self._due = -math.inf
+        self._latency = 0.0  # s from the start of a step to its command
+        self._used: Estimate | None = None  # by the last plan
+        self._unreviewed: tuple[list[float], float] | None = None  # its action and speed
+        self._returned: list[float] | None = None  # by the solver; None if its plan is void
+        self._in_danger_since = self._blocked_since = math.inf
+        self._use_grip()
+
+    def rate(self, now: float) -> float:
+        """Plans a second, lately."""
+        times = list(self._times)
+        if len(times) < 2 or now - times[-1] > self._vehicle.settings.state.timeout:
+            return 0.0
+        return (len(times) - 1) / max(times[-1] - times[0], 1e-9)
+
+    def retune(self, vehicle: Vehicle) -> None:
+        """Takes new settings, and keeps the plan and the grip estimate."""
+        build.retune(self._controller, vehicle.settings)
+        with self._supervisor.lock:
+            self._vehicle = self._supervisor.outlet.vehicle = self.hindsight.vehicle = vehicle
+        self._use_grip()
+
+    def step(self) -> bool:
+        """Everything between a state and its command."""
+        supervisor, estimate = self._supervisor, self._inputs.estimator.latest
+        now = supervisor.now()
+        if estimate is None or estimate is self._used or now < self._due or not self._ready(now):
+            return False
+        supervisor.busy_since = now
+        state, speed = self._forecaster.project(estimate, now + self._latency)
+        action = self._solve(estimate, state, now + self._latency + self._vehicle.delay)
+        action = self._vehicle.leashed(action, self._inputs.odometry)
+        supervisor.drive(action, speed)
+        supervisor.busy_since = math.inf
+
+        self._used, self._unreviewed = estimate, (action, speed)
+        self._latency += LATENCY_GAIN * (min(supervisor.now() - now, 0.1) - self._latency)
+        # A state that comes a little early is not skipped, and the mean rate still holds.
+        period = 1.0 / self._vehicle.settings.control.max_rate
+        self._due = max(self._due + period, now + 0.5 * period)
+        self._times.append(now)
+        return True
+
+    def review(self) -> None:
+        """Checks the plan that `step` made, starts driving on a good one, and estimates grip."""
+        supervisor, estimate = self._supervisor, self._used
+        unreviewed, self._unreviewed = self._unreviewed, None
+        if unreviewed is None or estimate is None:
+            return
+        now = supervisor.busy_since = supervisor.now()
+        self.effective_samples = self._controller.status.effective_samples
+        halt = self._judge(Plan(self._controller, self._vehicle, estimate.epoch), now)
+        blocked = halt is not None and halt.reason is Reason.BLOCKED
+        self._blocked_since = min(self._blocked_since, now) if blocked else math.inf
+        if halt is not None:
+            self._halt(halt, now)
+        elif supervisor.arming.halt is not None:
+            supervisor.drive(*unreviewed, resume=True)
+        elif self.hindsight.add(estimate, self._inputs.estimator.measured):
+            self._use_grip()
+        self._inputs.refresh(now)
+        supervisor.busy_since = math.inf
+
+    def _ready(self, now: float) -> bool:
+        """Whether to plan. A paused vehicle does, to find out when it can go on."""
+        supervisor, inputs = self._supervisor, self._inputs
+        if self.forget:
+            self.forget, self._returned = False, None
+            inputs.route.journey = Journey()
+            self.hindsight = Hindsight(self._vehicle, self._forecaster)
+            self._use_grip()
+        if supervisor.arming.halt is not None or not inputs.in_planning_frame:
+            inputs.refresh(now)
+            self.hindsight.interrupt()
+        moves = self._vehicle.settings.limits.max_speed > 0.0
+        if moves and not (supervisor.arming.latched or inputs.overdue(now)):
+            return inputs.in_planning_frame
+        self._returned = None
+        supervisor.watch()
+        return False
+
+    def _solve(self, estimate: Estimate, state: Any, effective: float) -> list[float]:
+        controller, vehicle = self._controller, self._vehicle
+        sent = self._supervisor.outlet.intended
+        if self._returned is None or self._used is None or self._used.epoch != estimate.epoch:
+            controller.reset(vehicle.action_type(*sent))
+            self._in_danger_since = self._blocked_since = math.inf
+        elif sent != self._returned:
+            controller.assume_sent(vehicle.action_type(*sent))
+        started = time.perf_counter()
+        action = controller.generate_action(vehicle.state_type(*state.tolist()), effective)
+        self.solve_time = time.perf_counter() - started
+        self._returned = list(action)
+        if not math.isfinite(sum(action)):
+            raise ArithmeticError(f"the solver returned {action}")
+        return self._returned
+
+    def _judge(self, plan: Plan, now: float) -> Halt | None:
+        """Why the vehicle must not drive on after this plan. A good plan is kept for the stop."""
+        supervisor, route = self._supervisor, self._inputs.route
+        distance = plan.out_of_reach()
+        if distance:
+            return Halt(Reason.OUT_OF_REACH, f"it is {distance:.1f} m away")
+        danger = plan.danger(supervisor.grip)
+        if not danger:
+            supervisor.plan, self._in_danger_since = plan, math.inf
+        self._in_danger_since = min(self._in_danger_since, now if danger else math.inf)
+        # Track limits keep a margin, so a plan may graze them for a moment. Obstacles are real.
+        lenient = supervisor.arming.halt is None and route.map_stamp is None
+        patience = self._vehicle.settings.safety.patience if lenient else 0.0
+        if now - self._in_danger_since >= patience:
+            return Halt(Reason.BLOCKED, danger)
+        verdict = route.journey.review(plan)
+        if isinstance(verdict, Spline):
+            self._controller.set_spline(verdict)
+            return None
+        return verdict
+
+    def _halt(self, halt: Halt, now: float) -> None:
+        """Obstacles on a map can go away, so there the vehicle waits. A track does not change."""
+        supervisor = self._supervisor
+        stuck = supervisor.standing and now - self._blocked_since > GIVE_UP
+        if halt.reason is Reason.BLOCKED and stuck and self._inputs.route.map_stamp is None:
+            halt = Halt(Reason.NO_PLAN, halt.detail)
+        (supervisor.latch if halt.reason.is_fault else supervisor.pause)(halt)
+
+    def _use_grip(self) -> None:
+        model, supervisor = self.hindsight.model, self._supervisor
+        self._controller.update(model=model)
+        self._forecaster.predictor.model = model
+        with supervisor.lock:
+            supervisor.forecaster.predictor.model = model
+            supervisor.grip = getattr(model, "grip", 1.0)

@@ -1,0 +1,85 @@
+"""Which fields of a model's state the messages measure.
+
+By default, by name: `x`, `y`, `yaw`, `speed`, `lateral_speed` and `yaw_rate` come from odometry,
+any other field from the joint of that name, and `<joint>_velocity` from its velocity. A model may
+add `observe(odometry, joints) -> dict` for further fields, where `joints[name]` is (position,
+velocity), and `joints() -> names` for the joints that it cannot do without. The rest is predicted.
+"""
+
+import math
+
+from mppi_ros.driver.frames import compose
+from mppi_ros.driver.messages import JointStates, Odometry
+from mppi_ros.driver.vehicle import Vehicle
+
+MAX_JOINTS = 1000  # names remembered
+
+
+class Sensors:
+    """Keeps the newest reading of each joint, since several publishers may share the topic."""
+
+    def __init__(self, vehicle: Vehicle) -> None:
+        self.vehicle = vehicle
+        model, fields = vehicle.settings.model, vehicle.state_index.keys()
+        self._required = tuple(model.joints()) if hasattr(model, "joints") else ()
+        self.use_odometry = {"x", "y"} <= fields or ("speed" in fields and not self._required)
+        self._joints: dict[str, tuple[float, float]] = {}
+        self._stamps: dict[str, float] = {}
+        self._unused: dict[str, float] = {}  # state fields that joints measured since `measure`
+
+    @property
+    def joint_stamp(self) -> float:
+        """Of the oldest required joint: inf if there is none, -inf if one is missing."""
+        return min((self._stamps.get(name, -math.inf) for name in self._required), default=math.inf)
+
+    @property
+    def missing(self) -> list[str]:
+        """The required joints that were never heard of."""
+        return [name for name in self._required if name not in self._stamps]
+
+    def last_stamp(self, joints: JointStates) -> float:
+        """When any of these joints was last measured."""
+        return max((self._stamps.get(name, -math.inf) for name in joints.names), default=-math.inf)
+
+    def add(self, joints: JointStates) -> bool:
+        """Returns whether the message says anything about the model."""
+        absent = [math.nan] * len(joints.names)
+        positions = joints.positions if len(joints.positions) else absent
+        velocities = joints.velocities if len(joints.velocities) else absent
+        read = {}
+        for name, position, velocity in zip(joints.names, positions, velocities, strict=True):
+            if name in self._joints or name in self._required or len(self._joints) < MAX_JOINTS:
+                self._joints[name], self._stamps[name] = (position, velocity), joints.stamp
+            read |= {name: position, f"{name}_velocity": velocity}
+        steered = self.vehicle.settings.state.steering_joints
+        if steered and all(name in read for name in steered):
+            read["steering_angle"] = sum(read[name] for name in steered) / len(steered)
+        fields = read.keys() & self.vehicle.state_index.keys()
+        self._unused |= {name: read[name] for name in fields}
+        return bool(fields) or hasattr(self.vehicle.settings.model, "observe")
+
+    def measure(self, odometry: Odometry | None) -> dict[str, float]:
+        """Values by field name. A joint's reading is used once: prediction is better than age."""
+        measured, self._unused = self._unused, {}
+        if odometry is not None:
+            measured |= self._from_odometry(odometry)
+        model = self.vehicle.settings.model
+        if hasattr(model, "observe") and not self.missing:
+            measured |= model.observe(odometry, self._joints)
+        fields = self.vehicle.state_index
+        return {
+            name: value for name, value in measured.items() if name in fields and value == value
+        }
+
+    def _from_odometry(self, odometry: Odometry) -> dict[str, float]:
+        """Moved from the point where it is measured to the model's."""
+        where = self.vehicle.settings.state
+        sensor = (odometry.position[0], odometry.position[1], odometry.yaw)
+        x, y, yaw = compose(sensor, (-where.offset_x, -where.offset_y, 0.0))
+        forward, sideways, _ = odometry.linear
+        turning = odometry.angular[2]
+        speed = forward + turning * where.offset_y
+        measured = {"x": x, "y": y, "yaw": yaw, "speed": speed, "yaw_rate": turning}
+        if where.lateral_velocity and sideways != 0.0:
+            measured["lateral_speed"] = sideways - turning * where.offset_x
+        return measured

@@ -1,0 +1,193 @@
+"""The stop: brake, steer along the last good plan, and end holding still.
+
+It runs in the watchdog's thread on its own copy of the model, and needs neither the solver nor
+new state.
+"""
+
+import cmath
+import math
+
+import numpy as np
+
+from mppi_ros.driver.estimator import Estimate, Forecaster
+from mppi_ros.driver.frames import compose
+from mppi_ros.driver.outlet import Outlet
+from mppi_ros.driver.plan import Plan
+from mppi_ros.driver.vehicle import VELOCITIES
+
+LOOK_AHEAD = 0.3  # s of travel to the point that the vehicle aims at
+LEAST_BRAKING = 0.25  # share of the braking that is used however hard the vehicle corners
+TAPER = 0.2  # s: time constant of the last braking, if brakes could drive the vehicle backwards
+STILL = 0.05  # m/s
+ROLLING = 0.5  # m/s: clearly more than the noise of a vehicle at rest
+SETTLE = 0.4  # s that a vehicle must seem still: dead reckoning may be early
+
+
+class Stop:
+    """One stop, from its first command until the vehicle drives again."""
+
+    def __init__(self, outlet: Outlet, forecaster: Forecaster, plan: Plan | None) -> None:
+        self._outlet, self._forecaster, self._plan = outlet, forecaster, plan
+        self._line: np.ndarray | None = None  # x + iy of what is left to follow
+        self._estimate: Estimate | None = None  # the newest that was used
+        self._reckoned: Estimate | None = None  # that, carried forward to the last command
+        self._direction = 0.0  # of travel when the stop began
+        self._rest: list[float] | None = None
+        self._still_since = -math.inf if plan is None else math.inf
+        self.standing = plan is None
+
+    def send(self, now: float, stamp: float, estimate: Estimate | None, grip: float) -> None:
+        """Publishes the next command."""
+        outlet, vehicle = self._outlet, self._outlet.vehicle
+        self._rest = self._rest or self._rest_action(estimate)
+        if self._rest is None:
+            return
+        action, roles = self._rest.copy(), vehicle.roles
+        speed_command, speed = 0.0, 0.0
+        if roles.keys() & {"acceleration", "speed"}:
+            state = self._project(now, estimate)
+            sent_speed = outlet.action[roles["speed"]] if "speed" in roles else 0.0
+            speed = vehicle.ground_speed(state) if "speed" in vehicle.state_index else sent_speed
+            self._direction = self._direction or math.copysign(1.0, sent_speed or speed)
+            curvature = self._curvature(state, speed)
+            braking = self._braking(state, speed, curvature, grip)
+            speed_command = self._slow_down(action, min(now - outlet.time, 1.0), speed, braking)
+            self._steer(action, curvature)
+        before = outlet.action
+        outlet.stop(now, stamp, action, speed_command)
+        ramping = any(outlet.action[i] != before[i] for i in range(len(action)) if self._ramps(i))
+        self._settle(now, speed, ramping or speed_command != 0.0)
+
+    def _ramps(self, index: int) -> bool:
+        """Whether the stop has ended only once this action no longer changes."""
+        return index != self._outlet.vehicle.roles.get("acceleration")
+
+    def _settle(self, now: float, speed: float, commanded: bool) -> None:
+        resting = self._still_since <= now
+        forward = abs(speed) if resting else speed * self._direction
+        if commanded or forward > (ROLLING if resting else STILL):
+            self._still_since = math.inf
+        elif not resting:
+            self._still_since = now
+        self.standing = now - self._still_since >= SETTLE + self._outlet.vehicle.delay
+
+    def _rest_action(self, estimate: Estimate | None) -> list[float] | None:
+        """Where each action ends. None while that depends on a state or command yet to come."""
+        vehicle, model = self._outlet.vehicle, self._outlet.vehicle.settings.model
+        rest = vehicle.settings.safety.stop_action
+        if not rest and hasattr(model, "stop"):
+            rest = model.stop(estimate and vehicle.state_type(*estimate.state.tolist()))
+        last = self._outlet.action
+        rest = rest or [0.0] * len(last)
+        keeps = [math.isnan(value) for value in rest]
+        if any(keeps) and self._outlet.time == -math.inf:
+            return None
+        return [old if keep else value for old, keep, value in zip(last, keeps, rest, strict=True)]
+
+    def _project(self, now: float, estimate: Estimate | None) -> np.ndarray:
+        """The state when the next command takes effect, by dead reckoning if none is new."""
+        vehicle, known = self._outlet.vehicle, self._reckoned
+        if estimate is not None and estimate is not self._estimate:
+            self._estimate = estimate
+            known = self._in_the_plans_world(estimate, known)
+        if known is None:
+            return vehicle.rest_state
+        state = self._forecaster.states(known.state, known.time, now)[-1]
+        self._reckoned = Estimate(max(now, known.time), state, known.epoch)
+        return self._forecaster.states(state, now, now + vehicle.delay)[-1]
+
+    def _in_the_plans_world(self, estimate: Estimate, known: Estimate | None) -> Estimate:
+        """After a jump the velocities still count, but the pose has to be dead-reckoned."""
+        plan, pose = self._plan, self._outlet.vehicle.pose_index
+        if plan is None or estimate.epoch == plan.epoch or not plan.vehicle.planar:
+            return estimate
+        known = known or Estimate(plan.start, plan.states[0], plan.epoch)
+        reckoned = self._forecaster.states(known.state, known.time, estimate.time)[-1]
+        back = min(estimate.time - known.time, 0.0)  # the estimate may be the older of the two
+        speed, yaw_rate = (plan.vehicle.value(reckoned, name) for name in ("speed", "yaw_rate"))
+        state = estimate.state.copy()
+        state[pose] = compose(reckoned[pose].tolist(), (speed * back, 0.0, yaw_rate * back))
+        return Estimate(estimate.time, state, plan.epoch)
+
+    def _curvature(self, state: np.ndarray, speed: float) -> float | None:
+        """Pure pursuit (Coulter, 1992) from the direction of travel. None: nothing to follow."""
+        vehicle = self._outlet.vehicle
+        if self._plan is None or not vehicle.planar or self.standing or abs(speed) < STILL:
+            return None
+        x, y, yaw = state[vehicle.pose_index].tolist()
+        reach = max(LOOK_AHEAD * abs(speed), abs(vehicle.wheelbase), 0.3)
+        line = _line_to_follow(self._plan) if self._line is None else self._line
+        # Only the next stretch is searched, so that a hairpin's other side is never taken.
+        distances = np.abs(line - complex(x, y))
+        rising = np.flatnonzero((distances[1:] > distances[:-1]) & (distances[1:] >= reach))
+        if not len(rising):
+            return None
+        nearest = int(distances[: rising[0] + 1].argmin())
+        self._line = line[nearest:]
+        near, far = line[rising[0] : rising[0] + 2].tolist()
+        before, after = distances[rising[0] : rising[0] + 2].tolist()
+        target = near + (far - near) * max(reach - before, 0.0) / (after - before)
+        course = yaw + math.atan2(vehicle.value(state, "lateral_speed"), speed)
+        chord = (target - complex(x, y)) * cmath.exp(-1j * course)
+        return 2.0 * chord.imag / abs(chord) ** 2
+
+    def _braking(
+        self, state: np.ndarray, speed: float, curvature: float | None, grip: float
+    ) -> float:
+        """The deceleration that cornering leaves of the friction ellipse."""
+        vehicle = self._outlet.vehicle
+        if "steering" not in vehicle.roles:
+            return vehicle.braking(grip)
+        turning = max(abs(vehicle.value(state, "yaw_rate")), abs(speed * (curvature or 0.0)))
+        used = abs(speed) * turning / (vehicle.settings.limits.cornering * grip)
+        return vehicle.braking(grip) * math.sqrt(max(1.0 - used * used, LEAST_BRAKING**2))
+
+    def _slow_down(self, action: list[float], dt: float, speed: float, braking: float) -> float:
+        """Sets the actions that drive. Returns the speed command for a speed loop."""
+        outlet, vehicle = self._outlet, self._outlet.vehicle
+        settings, roles = vehicle.settings, vehicle.roles
+        if "speed" in roles:  # all velocities shrink together, which keeps the vehicle's course
+            last = {role: outlet.action[roles[role]] for role in VELOCITIES if role in roles}
+            size = math.hypot(last["speed"], last.get("lateral_speed", 0.0))
+            share = max(1.0 - braking * dt / size, 0.0) if size else 0.0
+            for role, value in last.items():
+                action[roles[role]] = share * value
+            return 0.0
+        direction = self._direction if vehicle.reverses else 1.0
+        forward = max(speed * direction, 0.0)
+        holding = 0.0 if vehicle.reverses else settings.safety.hold_braking
+        if holding:
+            action[roles["acceleration"]] = -holding if self.standing else -braking
+        else:
+            tapered = min(braking, forward / TAPER) if self._plan and not self.standing else 0.0
+            action[roles["acceleration"]] = -direction * tapered + 0.0
+        # A ramp in time brakes equally through a loop of any gain; the second term starts it.
+        ramp = outlet.speed * direction - braking * dt
+        return (
+            direction * max(min(ramp, forward - braking / settings.command.braking_gain), 0) + 0.0
+        )
+
+    def _steer(self, action: list[float], curvature: float | None) -> None:
+        outlet, vehicle, roles = self._outlet, self._outlet.vehicle, self._outlet.vehicle.roles
+        if "steering" in roles:
+            action[roles["steering"]] = outlet.action[roles["steering"]]
+            if curvature is not None:
+                action[roles["steering"]] = math.atan(
+                    self._direction * vehicle.wheelbase * curvature
+                )
+        elif curvature is not None and roles.keys() >= {"speed", "yaw_rate"}:
+            if "lateral_speed" not in roles:
+                action[roles["yaw_rate"]] = curvature * abs(action[roles["speed"]])
+
+
+def _line_to_follow(plan: Plan) -> np.ndarray:
+    """The plan, and beyond its end the spline, at the offset that the plan ends with."""
+    spline, points = plan.spline, plan.points
+    if spline is None:
+        return points
+    end = points[-1]
+    progress, offset = spline.project(end.real, end.imag, near=plan.progress + plan.distances[-1])
+    step = max(plan.distances[-1] / 20, 0.1)
+    ahead = progress + step * np.arange(1, 21)
+    beside = [compose(spline.pose(s), (0.0, offset, 0.0)) for s in ahead.tolist()]
+    return np.concatenate([points, [complex(x, y) for x, y, _ in beside]])

@@ -1,0 +1,62 @@
+"""What makes a message bad. Each check returns the cause, or "" for a good message."""
+
+import math
+
+import numpy as np
+
+from mppi_ros.driver.messages import JointStates, Odometry, Path
+
+MAX_POINTS = 100_000  # of a path
+MAX_LENGTH = 100_000.0  # m, of a path
+MAX_COORDINATE = 1e8  # m: ten times the largest UTM coordinate
+MAX_VELOCITY = 1e3  # m/s or rad/s
+CLOCK_SKEW = 0.1  # s that a stamp may lead the clock; /clock often ticks at only 10 Hz
+
+
+def check_stamp(stamp: float, last: float, now: float, timeout: float) -> str:
+    """A state must be newer than the `last` one, and neither from the future nor too old."""
+    if not stamp <= now + CLOCK_SKEW:
+        return "stamped in the future (do the clocks and use_sim_time agree?)"
+    if stamp <= last:
+        return "out of order"
+    if stamp < now - timeout:
+        return "older than state.timeout on arrival (do the clocks and use_sim_time agree?)"
+    return ""
+
+
+def check_odometry(odometry: Odometry) -> str:
+    """Finite, within physical bounds, and with an orientation."""
+    twist = math.hypot(*odometry.linear, *odometry.angular)
+    distance, length = math.hypot(*odometry.position), math.hypot(*odometry.orientation)
+    if not math.isfinite(twist + distance + length):
+        return "not finite"
+    if distance > MAX_COORDINATE or twist > MAX_VELOCITY:
+        return f"beyond {MAX_COORDINATE:g} m or {MAX_VELOCITY:g} m/s"
+    return "" if 0.5 < length < 2.0 else "its quaternion is zero, or far from unit length"
+
+
+def check_joints(joints: JointStates) -> str:
+    """One finite position and velocity for each name, where they are given at all."""
+    for values in (joints.positions, joints.velocities):
+        if len(values) not in (0, len(joints.names)):
+            return "its arrays differ in length"
+        if not math.hypot(*values) <= MAX_COORDINATE:
+            return "not finite"
+    return ""
+
+
+def check_path(path: Path) -> str:
+    """At least two distinct finite points, within the size limits."""
+    points = path.points
+    if len(points) > MAX_POINTS:
+        return f"more than {MAX_POINTS} points"
+    if len(points) < 2:
+        return "fewer than two points"
+    if not (np.abs(points).max() <= MAX_COORDINATE and math.isfinite(path.stamp)):
+        return f"not finite, or beyond {MAX_COORDINATE:g} m"
+    if path.yaws is not None and not np.isfinite(path.yaws).all():
+        return "an orientation is not finite"
+    length = np.hypot(*np.diff(points, axis=0).T).sum()
+    if length > MAX_LENGTH:
+        return f"longer than {MAX_LENGTH:g} m"
+    return "" if length > 1e-3 else "all its points are the same"
