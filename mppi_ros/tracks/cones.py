@@ -6,13 +6,15 @@ import numpy as np
 
 from mppi_ros.errors import InputError
 from mppi_ros.tracks import curves
-from mppi_ros.tracks.corridor import clear_of_cones, fit_corridor, side_width
+from mppi_ros.tracks.corridor import both_widths, clear_of_cones, fit_corridor
 from mppi_ros.tracks.lanes import find_lane, lane_sides, place
 from mppi_ros.tracks.track import CONE_RADIUS, Track, check_length, first_pose
 
 MAX_CONES = 20_000
 SIDES = {"blue": 1, "yellow": -1, "orange": 0, "big_orange": 0}  # any other colour is clutter
 CAR_LENGTH, CAR_WIDTH = 2.8, 1.4  # m, of the Formula Student car that a start pose must fit
+# How far an edge may leave the straight line between two cones, as a share of the width.
+INWARDS, OUTWARDS = 0.03, 0.15
 
 
 class ConeMap(NamedTuple):
@@ -51,6 +53,11 @@ def track_from_cones(layout: ConeMap) -> Track:
     marks[marks] = bounding
 
     index, start, notes = _start(layout, centre, closed, np.minimum(left, right))
+    strays = cones[~bounding & (sides != 0)]
+    if len(strays):
+        notes.append(
+            f"{len(strays)} stray blue or yellow cones are ignored, as at {place(strays[0])}"
+        )
     if closed:
         centre, left, right = (np.roll(values, -index) for values in (centre, left, right))
     return Track(
@@ -63,7 +70,7 @@ def track_from_cones(layout: ConeMap) -> Track:
         colours=tuple(colours[marks].tolist()),
         clutter=curves.as_points(layout.cones[~marks]),
         timed=() if closed else _timed(layout, centre, index, width),
-        notes=notes,
+        notes=tuple(notes),
     )
 
 
@@ -89,17 +96,15 @@ def _with_run_up(
 
 def _edge(line: np.ndarray, closed: bool, side: int, width: float) -> np.ndarray:
     """A curve without kinks that touches each cone's disc on the side of the lane."""
-    curve = curves.rounded(line, closed, curves.places(line, closed, width / 12))
+    bulge = (OUTWARDS * width, INWARDS * width)[::side]
+    curve = curves.rounded(line, closed, curves.places(line, closed, width / 24), bulge)
     return curve - side * CONE_RADIUS * 1j * curves.tangents(curve, closed)
 
 
 def _centre(middle: np.ndarray, closed: bool, edges: list[np.ndarray], width: float) -> np.ndarray:
     """The gates' midpoints, smoothed, then centred between the edges and smoothed again."""
     centre = curves.smoothed(curves.resample(middle, closed, width / 4), closed, 2.0)
-    left, right = (
-        side_width(centre, closed, curves.looped(edge[::3], closed), side, width / 2)
-        for edge, side in zip(edges, (1, -1), strict=True)
-    )
+    left, right = both_widths(centre, closed, [edge[::4] for edge in edges], width)
     centre = centre + 0.5j * (left - right) * curves.tangents(centre, closed)
     centre = curves.smoothed(curves.resample(centre, closed, width / 12), closed, 7.0)
     return curves.resample(centre, closed, width / 12)
@@ -117,31 +122,32 @@ def _on_the_edge(
 
 def _start(
     layout: ConeMap, centre: np.ndarray, closed: bool, room: np.ndarray
-) -> tuple[int, tuple[float, float, float], tuple[str, ...]]:
+) -> tuple[int, tuple[float, float, float], list[str]]:
     """The start's index on the centre line, its pose, and a note if the file's was of no use."""
-    tangent = curves.tangents(centre, closed)
+    along, tangent = curves.stations(centre), curves.tangents(centre, closed)
+    staged = min(int(along.searchsorted(CAR_LENGTH)), len(centre) // 4)  # in an open lane
     if layout.start is None:
-        line = layout.cones[np.array(layout.colours) == "big_orange"]
-        near = layout.cones[layout.colours.index("blue")] if not len(line) else line[0]
-        index = int(abs(centre - near).argmin()) if closed else 0
-        if not closed:  # level with the first cones, less half a car
-            index = int(curves.stations(centre).searchsorted(CAR_LENGTH / 3))
-        return index, first_pose(centre, closed, index), ()
+        first = layout.colours.index("big_orange" if "big_orange" in layout.colours else "blue")
+        index = int(abs(centre - layout.cones[first]).argmin()) if closed else staged
+        return index, first_pose(centre, closed, index), []
     position, yaw = layout.start
-    yaw = float(np.angle(tangent[abs(centre - position).argmin()])) if yaw is None else yaw
-    askew = abs(np.angle(np.exp(1j * yaw) / tangent))
+    askew = np.zeros(len(centre)) if yaw is None else abs(np.angle(np.exp(1j * yaw) / tangent))
     index = int((abs(centre - position) + 0.1 * askew).argmin())  # askew decides at a crossing
+    miss = abs(centre[index] - position)
+    if miss > room[index] or askew[index] > np.pi / 2:
+        fault = "is off the track" if miss > room[index] else "faces against the cones"
+        index = index if closed else staged
+        note = f"the start pose {place(position)} {fault}: starting on the track, blue to the left"
+        return index, first_pose(centre, closed, index), [note]
+    if not closed and layout.closed is None and along[index] > max(0.1 * along[-1], 20.0):
+        raise InputError(
+            f"the start is in the middle of a lane that ends at {place(centre[-1])} and begins at "
+            f"{place(centre[0])}: add the cones that close the circuit, or set track.ends to open"
+        )
     swing = CAR_WIDTH / 2 + CAR_LENGTH / 2 * askew[index]
-    if abs(centre[index] - position) + swing + 0.2 < room[index] and askew[index] < 0.3:
-        return index, (position.real, position.imag, yaw), ()
-    if abs(centre[index] - position) > room[index]:
-        notes = [f"the start pose {place(position)} is off the track: starting on it instead"]
-        index = index if closed else 0
-    else:
-        notes = ["the start pose faces against the cones (blue is left): turned to follow them"]
-        notes = notes if askew[index] > np.pi / 2 else []
-        index = 0 if notes and not closed else index
-    return index, first_pose(centre, closed, index), tuple(notes)
+    if yaw is not None and miss + swing + 0.2 < room[index] and askew[index] < 0.3:
+        return index, (float(position.real), float(position.imag), yaw), []
+    return index, first_pose(centre, closed, index), []
 
 
 def _timed(

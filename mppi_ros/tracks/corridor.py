@@ -2,11 +2,15 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import diags, identity
+from scipy.sparse.linalg import spsolve
 
 from mppi_ros.tracks import curves
 from mppi_ros.tracks.track import CONE_RADIUS
 
-FOLD = 0.7  # curvature x inner width that is aimed for; at 1 the normals cross inside the track
+FOLD = (
+    0.8  # most curvature x inner width that is left alone; at 1 the normals cross inside the track
+)
 FADE = 0.1  # m/m: how fast the width returns to its default beyond the end of a boundary
 CONE_SKIRT = 1.0  # m, radius of the tip of the parabola that the edge draws round a cone
 
@@ -65,7 +69,7 @@ def _offsets(centre: np.ndarray, closed: bool, boundary: np.ndarray) -> np.ndarr
     along, count = curves.stations(boundary), len(boundary) - 1
     starts = np.concatenate([along[:-1] + lap * along[-1] for lap in (-1, 0, 1)])
     offsets = np.full(len(centre), np.nan)
-    chunk = int(np.clip(12.0 * len(centre) / ahead[-1], 4, 64))
+    chunk = int(np.clip(24.0 * len(centre) / ahead[-1], 4, 64))
     first, anchor = 0, -1
     while first < len(centre):
         rays = slice(first, first + chunk)
@@ -126,6 +130,16 @@ def _cast(
     return hits, which
 
 
+def both_widths(
+    centre: np.ndarray, closed: bool, edges: list[np.ndarray], width: float
+) -> list[np.ndarray]:
+    """The room up to the left and the right of two (complex) edges about `width` apart."""
+    return [
+        side_width(centre, closed, curves.looped(edge, closed), side, width / 2)
+        for edge, side in zip(edges, (1, -1), strict=True)
+    ]
+
+
 def fit_corridor(
     centre: np.ndarray, closed: bool, edges: list[np.ndarray], width: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -133,43 +147,37 @@ def fit_corridor(
 
     `centre` is evenly spaced. It is eased where it turns so tightly that its normals would cross.
     """
-    left, right = _both_sides(centre, closed, edges, width)
-    eased = _unfolded(centre, closed, left, right, width)
-    if eased is not centre:
-        centre = curves.resample(eased, closed, abs(centre[1] - centre[0]))
-        left, right = _both_sides(centre, closed, edges, width)
-    bend = curves.curvature(centre, closed)
-    left, right = (
-        np.minimum(room, 0.95 / np.maximum(side * bend, 1e-9))
-        for room, side in ((left, 1), (right, -1))
-    )
-    return centre, left, right
-
-
-def _both_sides(
-    centre: np.ndarray, closed: bool, edges: list[np.ndarray], width: float
-) -> list[np.ndarray]:
-    return [
-        side_width(centre, closed, curves.looped(edge, closed), side, width / 2)
-        for edge, side in zip(edges, (1, -1), strict=True)
-    ]
-
-
-def _unfolded(
-    centre: np.ndarray, closed: bool, left: np.ndarray, right: np.ndarray, width: float
-) -> np.ndarray:
-    """Smooths the line round tight turns only. It gives up at most half of the room on a side."""
-    sigma = 0.5 * width / abs(centre[1] - centre[0])
-    normal, eased = 1j * curves.tangents(centre, closed), centre
-    for _ in range(12):
-        shift, bend = ((eased - centre) / normal).real, curves.curvature(eased, closed)
-        fold = np.maximum(bend * (left - shift), -bend * (right + shift))
-        tight = (fold > FOLD) & (shift < 0.4 * left) & (-shift < 0.4 * right)
-        if not tight.any():
+    spacing = abs(centre[1] - centre[0])
+    for rounds_left in range(5, -1, -1):
+        left, right = both_widths(centre, closed, edges, width)
+        bend = curves.curvature(centre, closed)
+        inside = np.where(bend > 0, left, right)
+        if not rounds_left or (abs(bend) * inside).max() < FOLD:
             break
-        blend = np.tanh(20 * curves.blurred(tight.astype(float), closed, sigma))
-        eased = eased + 0.7 * blend * (curves.smoothed(eased, closed, sigma) - eased)
-    return eased
+        shift = _easing(bend, inside, closed, spacing, width)
+        shift = shift.clip(np.minimum(width / 4 - right, 0), np.maximum(left - width / 4, 0))
+        centre = centre + 1j * shift * curves.tangents(centre, closed)
+        centre = curves.resample(curves.smoothed(centre, closed, 1.2), closed, spacing)
+    unfolded = 0.95 / np.maximum([bend, -bend], 1e-9)
+    return centre, np.minimum(left, unfolded[0]), np.minimum(right, unfolded[1])
+
+
+def _easing(
+    bend: np.ndarray, inside: np.ndarray, closed: bool, spacing: float, width: float
+) -> np.ndarray:
+    """A small, smooth shift to the left (m) that takes tight turns wide and close to the apex.
+
+    One Gauss-Newton step on fold = |bend| x inside. A shift n adds n'' + bend^2 n to the bend.
+    """
+    count, fold = len(bend), abs(bend) * inside
+    wrap = float(closed)
+    second = diags([wrap, 1, -2, 1, wrap], [1 - count, -1, 0, 1, count - 1], (count, count))
+    second = second / spacing**2
+    slope = diags(np.sign(bend) * inside) @ (second + diags(bend**2)) - diags(bend)
+    tight = np.clip((fold - 0.55) / 0.2, 0, 1)
+    restraint = 3 * identity(count) / width**2 + 0.1 * width**2 * second.T @ second
+    normal_matrix = slope.T @ diags(tight) @ slope + restraint
+    return spsolve(normal_matrix.tocsc(), slope.T @ (tight * (0.65 - fold)))
 
 
 def clear_of_cones(

@@ -85,22 +85,31 @@ def resample(curve: np.ndarray, closed: bool, spacing: float) -> np.ndarray:
     return sample(curve, closed, places(curve, closed, spacing))
 
 
-def rounded(curve: np.ndarray, closed: bool, at: np.ndarray) -> np.ndarray:
+def rounded(
+    curve: np.ndarray, closed: bool, at: np.ndarray, bulge: tuple[float, float] = (np.inf, np.inf)
+) -> np.ndarray:
     """A curve without kinks through the points, at fractional indices.
 
     Cubic pieces. As in Akima's method, the turn at a point goes mostly to the chord whose other
-    end turns too, so a long straight before a corner stays straight where a spline would bulge.
+    end turns too, so a long straight before a corner stays straight where a spline would swing.
+    `bulge` is about the most (m) that a piece may leave its chord, to the left and to the right.
     """
     before, after = chords(curve, closed)
     turn, bend = turns(curve, closed), abs(curvature(curve, closed))
+    if bulge[0] != bulge[1]:  # a U-turn at one point has no sense of its own: it hugs the lane
+        turn = np.where(abs(turn) > 3, np.sign(bulge[0] - bulge[1]) * abs(turn), turn)
     bend = bend + 0.1 * bend.mean() + 1e-12
     behind, ahead = np.roll(bend, 1) * abs(before), np.roll(bend, -1) * abs(after)
     tangent = looped(unit(before) * np.exp(1j * turn * behind / (behind + ahead)), closed)
     points = looped(curve, closed)
     piece = np.minimum(at.astype(int), len(points) - 2)
     t, chord = at - piece, after[piece]
-    leaving, arriving = (abs(chord) * tangent[piece + end] - chord for end in (0, 1))
-    return points[piece] + t * chord + t * (1 - t) * ((1 - t) * leaving - t * arriving)
+    pulls = []
+    for end, way in ((0, 1), (1, -1)):
+        swing = way * (tangent[piece + end] * chord.conj()).imag / 4
+        most = np.where(swing > 0, *bulge) / (abs(swing) + 1e-12)
+        pulls.append(np.minimum(most, 1) * abs(chord) * tangent[piece + end] - chord)
+    return points[piece] + t * chord + t * (1 - t) * ((1 - t) * pulls[0] - t * pulls[1])
 
 
 def blurred(values: np.ndarray, closed: bool, sigma: float) -> np.ndarray:

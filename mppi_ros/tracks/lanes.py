@@ -8,7 +8,7 @@ from mppi_ros.tracks import curves
 from mppi_ros.tracks.tracing import Lane, Tracer
 
 SAME_CONE = 0.12  # of the width: cones of one colour that are nearer than this count once
-ATTEMPTS = 4  # gates that tracing starts from
+BEAMS = (3, 24, 24, 24)  # of the attempts, each from another gate; the first serves clean maps
 
 
 def place(point: complex) -> str:
@@ -23,11 +23,11 @@ def find_lane(cones: np.ndarray, sides: np.ndarray, closed: bool | None) -> Lane
     tracer = Tracer(cones, sides)
     seeds = tracer.seeds()
     lanes: list[Lane] = []
-    for attempt in range(ATTEMPTS):
-        lanes.append(tracer.trace(seeds[len(seeds) * (2 * attempt + 1) // (2 * ATTEMPTS)], closed))
-        if _score(lanes[-1], sides, closed) >= 0.97:
+    for attempt, beam in enumerate(BEAMS):
+        lanes.append(tracer.trace(seeds[len(seeds) * attempt // len(BEAMS)], closed, beam))
+        if _score(lanes[-1], sides, closed) >= (0.97 if attempt else 0.999):
             break
-    lane = max(lanes, key=lambda lane: _score(lane, sides, closed))
+    lane = max(lanes[len(lanes) > 1 :], key=lambda lane: _score(lane, sides, closed))
     _check(lane, cones, sides, tracer.width, closed)
     return Lane(kept[lane.gates], lane.closed)
 
@@ -108,33 +108,33 @@ def lane_sides(
     cones: np.ndarray, gates: np.ndarray, closed: bool, width: float
 ) -> list[np.ndarray]:
     """The left and right line of cones. Where one has a gap, it runs parallel to the other."""
-    orders = [np.array(list(dict.fromkeys(column))) for column in gates.T]
-    across = np.zeros(len(cones), complex)  # from each cone into the lane
-    for order, side in zip(orders, (1, -1), strict=True):
-        across[order] = -side * 1j * curves.tangents(cones[order], closed)
-    lines = []
-    for own, order in enumerate(orders):
-        line, ends = cones[order], curves.looped(order, closed)
-        steps = abs(np.diff(cones[ends]))
+    changes = np.diff(gates, axis=0, prepend=gates[-1:] if closed else -1) != 0
+    lines = [cones[gates[changes[:, own], own]] for own in (0, 1)]
+    ranks = (changes.cumsum(axis=0) - 1) % [len(line) for line in lines]  # gates, as line indices
+    bridged = []
+    for own, side in ((0, 1), (1, -1)):
+        line, other = lines[own], lines[1 - own]
+        across, ends = side * 1j * curves.tangents(other, closed), curves.looped(line, closed)
+        steps = abs(np.diff(ends))
         for gap in np.flatnonzero(steps > max(1.5 * width, 1.7 * np.median(steps)))[::-1]:
-            facing = np.unique(gates[np.isin(gates[:, own], ends[gap : gap + 2]), 1 - own])
-            bridge = _bridge(cones[ends[gap : gap + 2]], cones[facing], across[facing], width)
+            facing = np.unique(ranks[(ranks[:, own] - gap) % len(lines[own]) < 2, 1 - own])
+            bridge = _bridge(ends[gap : gap + 2], other[facing], across[facing], width)
             line = np.insert(line, gap + 1, bridge)
-        lines.append(line)
-    return lines
+        bridged.append(line)
+    return bridged
 
 
 def _bridge(ends: np.ndarray, facing: np.ndarray, across: np.ndarray, width: float) -> np.ndarray:
     """Points between the two `ends` of a gap, abreast of the cones `facing` it."""
     closest = abs(ends[:, None] - facing).argmin(axis=1)
-    room = min(((ends - facing[closest]) / across[closest]).real.mean(), 1.3 * width)
-    points = facing + room * across
+    room = np.clip(((ends - facing[closest]) / across[closest]).real, 0.8 * width, 1.5 * width)
     chord = ends[1] - ends[0]
+    points = facing + room.mean() * across
     along = ((points - ends[0]) / curves.unit(chord)).real
-    free = abs(points[:, None] - facing).min(axis=1) > 0.95 * room  # not folded over
+    free = abs(points[:, None] - facing).min(axis=1) > 0.9 * room.mean()  # not folded over
     kept, last = [], 0.0
     for index in np.argsort(along):
-        if free[index] and last + 0.5 * width < along[index] < abs(chord) - 0.5 * width:
+        if free[index] and last + 0.4 * width < along[index] < abs(chord) - 0.4 * width:
             kept.append(index)
             last = along[index]
-    return points[kept] if room > 0.5 * width else points[:0]
+    return points[kept]
