@@ -1,4 +1,4 @@
-"""The settings of what the nodes show."""
+"""The settings of the node itself: its display and transforms."""
 
 from typing import Annotated, NamedTuple
 
@@ -14,4 +14,12 @@ class Display(NamedTuple):
     samples: Annotated[int, Setting("", "Sample trajectories drawn", ge=0, le=1000)] = 100
 
 
-SECTIONS = {"display": Display()}
+class TfSettings(NamedTuple):
+    """`tf.*`"""
+
+    timeout: Annotated[
+        float, Setting("s", "A transform from `/tf` that is older than this is unknown", gt=0)
+    ] = 1.0
+
+
+SECTIONS = {"display": Display(), "tf": TfSettings()}
