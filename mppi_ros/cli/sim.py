@@ -33,11 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    settings = read_settings(args)
+    messages: list[Any] = []
+    return conclude(args, _prepare(settings, messages if args.record else None), messages)
+
+
+def read_settings(args: argparse.Namespace) -> "Settings":
+    """Checks the arguments, and lays them over the configuration."""
     _check(args)
     extra = {"track.file": args.track, "map.file": args.map, "mppi.seed": args.seed}
-    settings = settings_from(args, extra)
-    messages: list[Any] = []
-    simulation = _prepare(settings, messages if args.record else None)
+    return settings_from(args, extra)
+
+
+def conclude(args: argparse.Namespace, simulation: "Simulation", messages: list[Any]) -> int:
+    """Drives, saves and prints. `messages` fills during the run. Returns the exit status."""
     result = _drive(simulation, args.laps, args.duration)
     text = _describe(result, simulation.time)
     _save(args, simulation, result, messages)
@@ -47,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
         "finished": result.finished,
         "status": result.message,
         "duration": simulation.time,
-        "backend": simulation.controller.backend,
+        "backend": simulation.driver.status().backend,
         "contact_events": [contact._asdict() for contact in result.contacts],
     }
     emit(args, summary, text)

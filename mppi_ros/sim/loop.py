@@ -46,6 +46,8 @@ class Simulation:
     `listener` hears every Odometry, JointStates and Command, as a recorder on the topics would.
     """
 
+    keeps_log = True
+
     def __init__(
         self,
         settings: Settings,
@@ -60,8 +62,7 @@ class Simulation:
         start = track.start if track else (0.0, 0.0, 0.0)
         self.plant = Plant(settings, start, seed, EPOCH, body)
         self.referee = Referee(track, settings.footprint, grid)
-        self.controller = make_controller(settings)
-        self.driver = Driver(settings, self.controller, self._publish, lambda: self.plant.time)
+        self.driver = self._connect()
         self._sight = None
         if track and settings.sim.sight:
             self._sight = Sight(track.spline(), settings.sim, seed)
@@ -112,7 +113,8 @@ class Simulation:
             self.driver.on_map(self.grid, self.plant.time)
         self._report_state()
         self.driver.watch()
-        self._rows.extend((self.time, *self.plant.state, *self._commanded))
+        if self.keeps_log:
+            self._rows.extend((self.time, *self.plant.state, *self._commanded))
         self._ticks += 1
         self.plant.advance(EPOCH + self._ticks * self._tick)
 
@@ -122,6 +124,11 @@ class Simulation:
         actions = [f"{a}_command" if a in states else a for a in self.plant.action._fields]
         names = ["time", *states, *actions]
         return dict(zip(names, np.array(self._rows).reshape(-1, len(names)).T, strict=True))
+
+    def _connect(self) -> Driver:
+        """The driver. The simulator node puts one here that is reached over topics."""
+        self.controller = make_controller(self.settings)
+        return Driver(self.settings, self.controller, self._publish, lambda: self.plant.time)
 
     def _report_state(self) -> None:
         if self._ticks % self._ticks_per_state == 0 and (odometry := self.plant.odometry()):

@@ -1,6 +1,5 @@
 """When a simulated run is over, and whether it was finished."""
 
-import logging
 import math
 
 from mppi_ros.core.grid import Grid
@@ -57,4 +56,4 @@ class Referee:
 
 
 def _has_fault(driver: Driver) -> bool:
-    return driver.reason is not None and driver.reason.level >= logging.ERROR
+    return driver.reason is not None and driver.reason.is_fault
