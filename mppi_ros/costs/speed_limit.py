@@ -9,10 +9,10 @@ from mppi_ros.core.declarations import Setting
 class SpeedLimit(NamedTuple):
     """Three limits: the stated one, stopping within the known path, and the turns yet unseen."""
 
-    weight: Annotated[float, Setting("1/m", "Cost of speed above the limit", ge=0)] = 5.0
+    weight: Annotated[float, Setting("s/m", "Cost of speed above the limit", ge=0)] = 5.0
     terminal_weight: Annotated[
         float, Setting("s/m", "Cost of ending the horizon too fast for what follows", ge=0)
-    ] = 2.0
+    ] = 20.0
     gap: Annotated[
         float, Setting("m", "Room to keep between the nose and the end of the path", ge=0)
     ] = 0.3
@@ -21,7 +21,7 @@ class SpeedLimit(NamedTuple):
         room = context.remaining - 0.5 * context.footprint.length - self.gap
         braking = context.limits.braking * getattr(context.model, "grip", 1.0)
         limit = min(context.speed_limit, math.sqrt(2.0 * braking * max(room, 0.0)))
-        return self.weight * max(ground_speed(state) - limit, 0.0) * context.dt
+        return self.weight * max(ground_speed(state) - limit, 0.0)
 
     def terminal(self, state: Any, context: Any) -> float:
         # Cornering and braking both scale with grip, so speeds scale with its root.

@@ -9,7 +9,7 @@ from mppi_ros.core.declarations import Setting
 class TrackLimits(NamedTuple):
     """Penalises coming closer to a boundary than a margin, which grows as prediction gets worse."""
 
-    weight: Annotated[float, Setting("1/(m s)", "Cost of being inside the margin", ge=0)] = 100.0
+    weight: Annotated[float, Setting("1/m", "Cost of being inside the margin", ge=0)] = 100.0
     margin: Annotated[float, Setting("m", "Room to keep beside the footprint", ge=0)] = 0.1
     margin_growth: Annotated[
         float, Setting("m/s", "More margin for each second of look-ahead", ge=0)
@@ -23,7 +23,7 @@ class TrackLimits(NamedTuple):
         room = clearance(state, context)
         # Quadratic within the margin, so that samples still rank; steep beyond the boundary.
         inside = max(margin - room, 0.0)
-        return self.weight * context.dt * (inside * inside / max(margin, 1e-3) + max(-room, 0.0))
+        return self.weight * (inside * inside / max(margin, 1e-3) + max(-room, 0.0))
 
     def violated(self, state: Any, action: Any, context: Any) -> bool:
         return clearance(state, context) < -self.tolerance
