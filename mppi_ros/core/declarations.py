@@ -33,6 +33,11 @@ class Actuator(NamedTuple):
     rate: Annotated[float, Setting("action/s", "Fastest change", gt=0)] = math.inf
     sigma: Annotated[float, Setting("action", "Size of the sampling noise", ge=0)] = 0.2
 
+    def check(self) -> None:
+        """Raises unless the range is one."""
+        if self.min > self.max:
+            raise InputError(f"min ({self.min}) is above max ({self.max})")
+
 
 class Model(Protocol):
     """A `NamedTuple` of parameters. The annotations of `step` name its state and action types."""
@@ -63,7 +68,9 @@ def signature(model: Model) -> Signature:
 
 def metadata(hint: Any, kind: type) -> Any:
     """The instance of `kind` in an `Annotated` type hint, or None."""
-    return next((item for item in getattr(hint, "__metadata__", ()) if isinstance(item, kind)), None)
+    return next(
+        (item for item in getattr(hint, "__metadata__", ()) if isinstance(item, kind)), None
+    )
 
 
 @cache

@@ -1,8 +1,10 @@
 """The settings of the algorithm, and what costs know of the vehicle besides its model."""
 
-from typing import Annotated, NamedTuple
+import math
+from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
+from mppi_ros.errors import InputError
 
 
 class MppiSettings(NamedTuple):
@@ -22,6 +24,7 @@ class MppiSettings(NamedTuple):
             "How long noise lasts. 0 is white noise; .inf is Brownian motion, which spreads by "
             "sigma in a second",
             ge=0,
+            le=math.inf,
         ),
     ] = 0.25
     correlation: Annotated[
@@ -48,6 +51,23 @@ class MppiSettings(NamedTuple):
     momentum: Annotated[
         float, Setting("s", "Time constant of the blend with the last action", ge=0, le=10)
     ] = 0.0
+
+    def mixing(self, actions: int) -> Any:
+        """The lower Cholesky factor of `correlation`."""
+        import numpy as np  # here, to keep it out of the way of a quick error message
+
+        if not self.correlation:
+            return np.eye(actions)
+        try:
+            matrix = np.reshape(self.correlation, (actions, actions))
+            if np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1.0):
+                return np.linalg.cholesky(matrix + 1e-12 * np.eye(actions))
+        except ValueError:
+            pass
+        raise InputError(
+            f"mppi.correlation: must be a symmetric, positive semi-definite {actions} x {actions} "
+            "matrix with ones on its diagonal"
+        )
 
 
 class Limits(NamedTuple):
@@ -77,3 +97,8 @@ class Footprint(NamedTuple):
         tuple[float, ...],
         Setting("m", "If not empty, corners x0, y0, x1, ... in place of the rectangle", live=False),
     ] = ()
+
+    def check(self) -> None:
+        """Raises unless the polygon is one."""
+        if self.polygon and (len(self.polygon) % 2 or not 6 <= len(self.polygon) <= 64):
+            raise InputError("polygon must hold x and y of 3 to 32 corners")

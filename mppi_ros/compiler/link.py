@@ -1,0 +1,54 @@
+"""Compiles one source for many programs and targets, and caches each result under its own name.
+
+The stages call their primitives and the generated step as ordinary globals. Linking copies an
+entry point and every function that it calls, with those globals bound for one target.
+
+Numba's own cache notices only a change to the entry point's file. So each copy is named by a hash
+of the generated source and of every file involved, and stale code is never found.
+"""
+
+import hashlib
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+Jit = Callable[[Any], Any]
+
+
+def link(entry: Any, bindings: Mapping[str, Any], key: str, inner: Jit, outer: Jit) -> Any:
+    """`outer(entry)`, calling `inner(f)` for each function `f` that `bindings` does not replace.
+
+    `key` must determine `bindings`. A bound Python function is linked like any other.
+    """
+    functions: dict[FunctionType, dict[str, Any]] = {}
+
+    def collect(function: FunctionType) -> None:
+        names = {**function.__globals__, **bindings}
+        functions[function] = {n: names[n] for n in function.__code__.co_names if n in names}
+        for callee in functions[function].values():
+            if isinstance(callee, FunctionType) and callee not in functions:
+                collect(callee)
+
+    collect(entry)
+    files = {Path(function.__code__.co_filename) for function in functions}
+    files |= set(Path(__file__).parent.glob("*.py"))
+    constants = [v for used in functions.values() for v in used.values() if isinstance(v, int)]
+    texts = [key.encode(), repr(constants).encode(), *map(_contents, sorted(files))]
+    digest = hashlib.sha256(b"\0".join(texts)).hexdigest()[:20]
+
+    @cache
+    def copy(function: FunctionType) -> Any:
+        used = functions[function].items()
+        names = {n: copy(value) if isinstance(value, FunctionType) else value for n, value in used}
+        clone = FunctionType(function.__code__, {"__name__": function.__module__, **names})
+        clone.__qualname__ = f"{function.__name__}_{digest}"
+        return (outer if function is entry else inner)(clone)
+
+    return copy(entry)
+
+
+@cache
+def _contents(file: Path) -> bytes:
+    return b"" if file.name == "<generated>" else file.read_bytes()
