@@ -1,7 +1,7 @@
 """Between messages and the controller. The node and `mppi sim` use it alike.
 
 One control thread passes messages on and calls `step`, `review` and `retune`. `watch`, `enable`,
-`stop`, `shutdown`, `reset`, `on_map` and `status` are for any thread, and never wait for the solver.
+`stop`, `shutdown`, `reset`, `on_map` and `status` are for any thread and never wait for the solver.
 """
 
 import logging

@@ -43,14 +43,14 @@ class Forecaster:
     def states(
         self, state: np.ndarray, start: float, end: float, now: float = math.inf
     ) -> np.ndarray:
-        """[n + 1, S] at even times from `start` to `end`. Given `now`, the plan goes on after it."""
+        """[n + 1, S] at even times from `start` to `end`. The plan goes on after `now`."""
         if end - start < 1e-4:
             return state[None]
         states = self.predictor.rollout(state, *self.schedule(start, end, now))
         return states if math.hypot(*states[-1].tolist()) < DIVERGED else state[None]
 
     def project(self, estimate: Estimate, now: float) -> tuple[np.ndarray, float]:
-        """The state when a plan sent `now` takes effect, and the speed when its acceleration does."""
+        """The state when a plan sent `now` takes effect; the speed when its acceleration does."""
         vehicle = self._outlet.vehicle
         end = now + vehicle.delay
         states = self.states(estimate.state, estimate.time, end, now)

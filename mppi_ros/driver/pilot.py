@@ -89,8 +89,9 @@ class Pilot:
         if unreviewed is None or estimate is None:
             return
         now = supervisor.busy_since = supervisor.now()
-        self.effective_samples = self._controller.status.effective_samples
-        halt = self._judge(Plan(self._controller, self._vehicle, estimate.epoch), now)
+        plan = Plan(self._controller, self._vehicle, estimate.epoch)
+        self.effective_samples = plan.effective_samples
+        halt = self._judge(plan, now)
         blocked = halt is not None and halt.reason is Reason.BLOCKED
         self._blocked_since = min(self._blocked_since, now) if blocked else math.inf
         if halt is not None:
@@ -124,10 +125,12 @@ class Pilot:
         controller, vehicle = self._controller, self._vehicle
         sent = self._supervisor.outlet.intended
         if self._returned is None or self._used is None or self._used.epoch != estimate.epoch:
-            controller.reset(vehicle.action_type(*sent))
-            self._in_danger_since = self._blocked_since = math.inf
-        elif sent != self._returned:
-            controller.assume_sent(vehicle.action_type(*sent))
+            # A first plan that keeps the stop's brakes on would be slow to find a way to go.
+            braking = vehicle.roles.get("acceleration")
+            controller.reset([0.0 if i == braking else value for i, value in enumerate(sent)])
+            self._returned, self._in_danger_since, self._blocked_since = None, math.inf, math.inf
+        if sent != self._returned:
+            controller.assume_sent(sent)
         started = time.perf_counter()
         action = controller.generate_action(vehicle.state_type(*state.tolist()), effective)
         self.solve_time = time.perf_counter() - started

@@ -16,14 +16,14 @@ class Plan:
     """One replay of the nominal trajectory. It never changes, so any thread may read it."""
 
     def __init__(self, controller: MppiController, vehicle: Vehicle, epoch: int) -> None:
-        rollouts = controller.replay()
+        rollouts, status = controller.replay(), controller.status
         self.vehicle, self.epoch, self.spline = vehicle, epoch, controller.spline
-        self.progress = controller.status.progress  # m along the spline, at the plan's start
+        self.progress = status.progress  # m along the spline, at the plan's start
         self.start, self.durations = rollouts.time, rollouts.durations
         self.states, self.actions = rollouts.states[0], rollouts.actions[0]  # [T + 1, S], [T, A]
         self.costs, self.labels = rollouts.costs[0], rollouts.labels  # [T, terms]
         self._violations = rollouts.violations[0]
-        self._valid = bool(controller.status.valid)
+        self._valid, self.effective_samples = status.valid, status.effective_samples
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -46,16 +46,16 @@ class Plan:
         return dict(zip(self.labels, (sizes / (sizes.sum() or 1.0)).tolist(), strict=True))
 
     def out_of_reach(self) -> float:
-        """The distance to the spline, if that is more than `safety.reach` beyond its edge; else 0."""
+        """The distance to the spline if its edge is more than `safety.reach` away, else 0."""
         spline, vehicle = self.spline, self.vehicle
         if spline is None or not vehicle.planar:
             return 0.0
         here = [vehicle.value(self.states[0], name) for name in ("x", "y")]
-        distance = math.dist(here, spline.pose(self.progress)[:2])
+        row, _ = spline.row(self.progress)
+        distance = math.dist(here, spline.points[row].tolist()) - spline.spacing / 2
         beyond = distance - vehicle.settings.safety.reach
         if beyond <= 0.0:
             return 0.0
-        row = min(max(round(self.progress / spline.spacing), 0), len(spline.left) - 1)
         return distance if beyond > max(spline.left[row], spline.right[row]) else 0.0
 
     def danger(self, grip: float) -> str:

@@ -5,7 +5,6 @@ there: a drifting `odom` then never rebuilds the spline. A path seen from the ve
 the state's frame, where the vehicle was at its stamp.
 """
 
-import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -130,8 +129,8 @@ class Route:
             return
         used, old = self._map_in_use or (None, IDENTITY)
         if grid is not used or self._frames.drift(old, pose) > grid.resolution / 4:
-            moved = copy.copy(grid)
-            moved.origin = compose(pose, grid.origin)
+            origin = compose(pose, grid.origin)
+            moved = grid if pose == IDENTITY else Grid(grid.occupancy, grid.resolution, origin)
             self._controller.set_map(moved)
             self._map_in_use = (grid, pose)
         self.map_stamp = stamp

@@ -175,9 +175,8 @@ class Stop:
                 action[roles["steering"]] = math.atan(
                     self._direction * vehicle.wheelbase * curvature
                 )
-        elif curvature is not None and roles.keys() >= {"speed", "yaw_rate"}:
-            if "lateral_speed" not in roles:
-                action[roles["yaw_rate"]] = curvature * abs(action[roles["speed"]])
+        elif curvature is not None and roles.keys() & VELOCITIES == {"speed", "yaw_rate"}:
+            action[roles["yaw_rate"]] = curvature * abs(action[roles["speed"]])
 
 
 def _line_to_follow(plan: Plan) -> np.ndarray:

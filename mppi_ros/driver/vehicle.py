@@ -123,11 +123,11 @@ class Vehicle:
                 "acceleration in command.roles, or set safety.stop_action"
             )
 
-    def _probe(self, predictor: Predictor, speed: float, **held: float) -> np.ndarray:
-        """The model's states over one second from `speed`, with some actions `held` by role."""
+    def _probe(self, predictor: Predictor, start: float, **held: float) -> np.ndarray:
+        """The model's states over one second from the speed `start`, with some actions `held` by role."""
         state, action = self.rest_state.copy(), np.zeros(len(self.actuators))
         if "speed" in self.state_index:
-            state[self.state_index["speed"]] = speed
+            state[self.state_index["speed"]] = start
         for role in held.keys() & self.roles.keys():
             action[self.roles[role]] = held[role]
         return predictor.rollout(state, np.tile(action, (50, 1)), np.full(50, 0.02))
@@ -141,8 +141,7 @@ class Vehicle:
         if not self.planar:
             return 1.0
         steering = 0.05
-        x, y, yaw = self._probe(predictor, 2.0, steering=steering, speed=1.0)[
-            25:, self.pose_index
-        ].T
+        states = self._probe(predictor, 2.0, steering=steering, speed=1.0)
+        x, y, yaw = states[25:, self.pose_index].T
         distance = np.hypot(np.diff(x), np.diff(y)).sum()
         return float(math.tan(steering) * distance / (yaw[-1] - yaw[0] or math.inf)) or 1.0
