@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -13,15 +12,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from mppi_ros.ros.isolation import private_domain
+from mppi_ros.ros.isolation import STOP_TIME, child, node_command, private_domain
 from mppi_ros.ros.runtime import log, ros_node
 from mppi_ros.settings.document import PRESETS, dump
 from mppi_ros.settings.schema import Settings, parameters
 from mppi_ros.sim.world import load_world
 
 SIM_TIME = ["--ros-args", "-p", "use_sim_time:=true"]
-CONTROLLER = "import sys, mppi_ros.ros.main as main; sys.exit(main.controller())"
-STOP_TIME = 10.0  # s that a process gets to end after SIGINT
 PATHS = ("spline", "left_boundary", "right_boundary")
 
 
@@ -49,12 +46,12 @@ def demo(settings: Settings, given: Mapping[str, Any], listener: Any) -> Iterato
         os.environ.update(stack.enter_context(private_domain()))
         file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "demo.yaml")
         file.write_text(dump(values))
-        command = [sys.executable, "-c", CONTROLLER, *SIM_TIME, "--params-file", str(file)]
-        controller = stack.enter_context(_process(command))
+        command = [*node_command("controller"), *SIM_TIME, "--params-file", str(file)]
+        controller = stack.enter_context(child(command))
         if shutil.which("rviz2") and (
             os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
         ):
-            stack.enter_context(_process(["rviz2", "-d", str(PRESETS / "mppi.rviz"), *SIM_TIME]))
+            stack.enter_context(child(["rviz2", "-d", str(PRESETS / "mppi.rviz"), *SIM_TIME]))
         node = stack.enter_context(ros_node("mppi_simulator", [*SIM_TIME, *unheard]))
         log.info("on ROS_DOMAIN_ID=%s; the first start compiles", os.environ["ROS_DOMAIN_ID"])
         yield from _simulate(node, settings, world, listener, controller)
@@ -80,20 +77,6 @@ def _simulate(
         deadline = time.monotonic() + STOP_TIME
         while controller.poll() is None and time.monotonic() < deadline:
             RosSimulation.tick(simulation)
-
-
-@contextmanager
-def _process(command: list[str]) -> Iterator["subprocess.Popen[bytes]"]:
-    """A child that ends with the block. Standard output stays free for the result."""
-    process = subprocess.Popen(command, stdout=sys.stderr)
-    try:
-        yield process
-    finally:
-        process.send_signal(signal.SIGINT)
-        try:
-            process.wait(STOP_TIME)
-        except subprocess.TimeoutExpired:
-            process.kill()
 
 
 def _typed(given: Mapping[str, Any], settings: Settings) -> dict[str, Any]:

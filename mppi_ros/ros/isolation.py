@@ -1,14 +1,38 @@
-"""A ROS graph of its own, for runs whose messages must never reach a real vehicle."""
+"""Nodes as child processes, in a ROS graph whose messages can never reach a real vehicle."""
 
 import os
 import random
+import signal
 import socket
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from mppi_ros.errors import InputError
 
 DOMAINS = range(1, 102)  # higher ones use ports that Linux hands out to other programs
+STOP_TIME = 10.0  # s that a process gets to end after SIGINT
+
+
+def node_command(role: str) -> list[str]:
+    """Runs `mppi_<role>` under this Python, wherever pip or colcon has put the script."""
+    return [sys.executable, "-c", f"import sys, mppi_ros.ros.main as m; sys.exit(m.{role}())"]
+
+
+@contextmanager
+def child(command: list[str], **options: Any) -> Iterator["subprocess.Popen[Any]"]:
+    """A process that ends with the block. Our standard output stays free for results."""
+    process = subprocess.Popen(command, **{"stdout": sys.stderr, **options})
+    try:
+        yield process
+    finally:
+        process.send_signal(signal.SIGINT)
+        try:
+            process.wait(STOP_TIME)
+        except subprocess.TimeoutExpired:
+            process.kill()
 
 
 @contextmanager

@@ -17,10 +17,9 @@ from rclpy.node import Node
 from mppi_ros.errors import InputError
 from mppi_ros.ros.runtime import log
 from mppi_ros.settings.files import located
-from mppi_ros.settings.schema import Settings, change, parameters, resolve
+from mppi_ros.settings.schema import ROS_OWN, Settings, change, parameters, resolve
 from mppi_ros.settings.tree import Parameter
 
-OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides")  # not ours
 INT64 = 2**63 - 1
 
 
@@ -29,7 +28,7 @@ def declare(node: Node, arguments: Sequence[str]) -> Settings:
     given = {
         key: _plain(parameter.value)
         for key, parameter in node.get_parameters_by_prefix("").items()
-        if key.partition(".")[0] not in OF_ROS
+        if key.partition(".")[0] not in ROS_OWN
     }
     pairs = zip(arguments, arguments[1:], strict=False)
     for file in reversed([value for flag, value in pairs if flag == "--params-file"]):
@@ -54,7 +53,7 @@ def tune_live(node: Node, settings: Settings, apply: Callable[[Settings], None])
             if _plain(each.value) != _plain(node.get_parameter(each.name).value)
         }
         try:
-            if fixed := [key for key in values if key.partition(".")[0] in OF_ROS]:
+            if fixed := [key for key in values if key.partition(".")[0] in ROS_OWN]:
                 raise InputError(f"{fixed[0]}: a change needs a restart")
             changed = change(settings, values)
             apply(changed)

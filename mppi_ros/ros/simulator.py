@@ -33,7 +33,7 @@ class RosSimulation(Simulation):
                 self.remote.on_odometry(odometry)
             self.remote.idle(1.0 / self.settings.sim.state_rate)
 
-    def _connect(self, _: object) -> Any:
+    def _connect(self) -> Any:
         self.remote = RemoteDriver(self._node, self.settings, self._take, lambda: self.plant.time)
         return self.remote
 

@@ -1,0 +1,202 @@
+"""What the node adds to the solver: from state to command across processes, and a new spline.
+
+Three peers answer the same simulated car in turn: a bare rclpy node that echoes, the controller,
+and the controller while another process subscribes to its display.
+"""
+
+import argparse
+import atexit
+import json
+import os
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import rclpy
+from nav_msgs.msg import Odometry
+from nav_msgs.msg import Path as PathMessage
+from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Float64MultiArray
+from tqdm import trange
+from visualization_msgs.msg import MarkerArray
+
+from mppi_ros.cli.options import add_config_arguments, overrides_from, settings_from
+from mppi_ros.driver import messages
+from mppi_ros.ros import commands, decode, encode
+from mppi_ros.ros.inbox import Inbox
+from mppi_ros.ros.isolation import child, private_domain
+from mppi_ros.ros.remote import LATCHED
+from mppi_ros.settings.files import dump, given
+
+RATE = 50.0  # Hz
+WARM_UP = 100  # states
+# Nothing here should stop the car, however busy the machine.
+PATIENT = {"state.timeout": 5.0, "control.deadline": 5.0, "limits.max_speed": 8.0}
+OVERRIDES = {"command.type": "array", "start_enabled": True, **PATIENT}
+
+
+def echo():
+    rclpy.init()
+    node = rclpy.create_node("echo")
+    publisher = node.create_publisher(Float64MultiArray, "control_action", 1)
+
+    def answer(_):
+        publisher.publish(Float64MultiArray(data=[0.0, 0.0]))
+
+    node.create_subscription(Odometry, "state", answer, qos_profile_sensor_data)
+    spin(node)
+
+
+def viewer():
+    rclpy.init()
+    node = rclpy.create_node("viewer")
+    node.create_subscription(MarkerArray, "markers", lambda _: None, 1, raw=True)
+    node.create_subscription(PathMessage, "plan", lambda _: None, 1, raw=True)
+    spin(node)
+
+
+def spin(node):
+    try:
+        rclpy.spin(node)
+    except (KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
+        os._exit(0)
+
+
+def controller(solves):
+    """The real node, noting when each call of generate_action begins and ends."""
+    from mppi_ros.core.controller import MppiController
+    from mppi_ros.ros import main
+
+    generate, times = MppiController.generate_action, []
+
+    def timed(*arguments):
+        began = time.monotonic()
+        action = generate(*arguments)
+        times.append((began, time.monotonic()))
+        return action
+
+    MppiController.generate_action = timed
+    atexit.register(lambda: np.save(solves, times))
+    sys.exit(main.controller())
+
+
+def round_trips(node, settings, count, name):
+    """When each state was published and its answer received, [count, 2]."""
+    from mppi_ros.sim.plant import Plant
+    from mppi_ros.sim.world import load_world
+
+    track = load_world(settings).track
+    plant, answers, trips = Plant(settings, track.start, time=time.time()), [], []
+    state = node.create_publisher(Odometry, f"{name}/state", 1)
+    spline = node.create_publisher(PathMessage, f"{name}/spline", LATCHED)
+    spline.publish(encode.path(messages.Path(0.0, np.vstack([track.points, track.points[:1]]))))
+    inbox = Inbox(node, print)
+    inbox.stream(Float64MultiArray, f"{name}/control_action", answers.append, depth=10)
+
+    def trip():
+        time.sleep(1 / RATE - time.time() % (1 / RATE))
+        plant.advance(time.time())
+        data = encode.odometry(plant.odometry())
+        if inbox.wait(0.0):  # a stop or a repeat, which answers no state
+            inbox.handle()
+        sent = time.monotonic()
+        state.publish(data)
+        answered = inbox.wait(1.0)
+        received = time.monotonic()
+        inbox.handle()
+        while answers:
+            plant.send(commands.read(deserialize_message(answers.pop(0), Float64MultiArray), 0.0))
+        return (sent, received) if answered else None
+
+    while trip() is None:
+        plant.time = time.time()
+    for _ in trange(WARM_UP + count, desc=name, leave=False, disable=None):
+        trips.append(trip())
+    assert name == "echo" or plant.velocity()[0] > 0.1, "the car has stopped"
+    return np.array([each for each in trips[WARM_UP:] if each])
+
+
+def measure_node(args, settings):
+    results, script = {}, [sys.executable, __file__]
+    with private_domain() as environment, tempfile.TemporaryDirectory() as folder:
+        os.environ.update(environment)
+        rclpy.init()
+        node = rclpy.create_node("probe")
+        file, solves = Path(folder, "parameters.yaml"), Path(folder, "solves.npy")
+        file.write_text(dump(given(args.config) | overrides_from(args) | OVERRIDES))
+        for name in ("echo", "no_display", "display"):
+            ros = ["--ros-args", "-r", f"__ns:=/{name}", "--log-level", "warn"]
+            peer = ["controller", str(solves), *ros, "--params-file", str(file)]
+            with ExitStack() as stack:
+                if name == "display":
+                    stack.enter_context(child([*script, "viewer", *ros]))
+                stack.enter_context(child([*script, *(["echo", *ros] if name == "echo" else peer)]))
+                trips = round_trips(node, settings, args.count, name)
+            results[name] = percentiles(trips[:, 1] - trips[:, 0])
+            if name != "echo":
+                calls = np.load(solves)
+                calls = calls[(calls[:, 0] > trips[0, 0]) & (calls[:, 1] < trips[-1, 1])]
+                results[f"{name}_solve"] = percentiles(calls[:, 1] - calls[:, 0])
+        rclpy.shutdown()
+    results["display_less_echo_and_solve"] = less(results, "display", "echo", "display_solve")
+    results["display_less_no_display"] = less(results, "display", "no_display")
+    return results
+
+
+def measure_spline(settings, count):
+    """From the bytes of a Path to the controller holding its spline."""
+    from mppi_ros.driver.driver import Driver
+    from mppi_ros.settings.build import make_controller
+
+    solver = make_controller(settings)
+    driver = Driver(settings, solver, lambda _: None, lambda: 1.0)
+    driver.on_odometry(messages.planar_odometry(1.0, 0.0, 0.0, 0.0))
+    along, times = 0.5 * np.arange(count), []
+    for shift in range(300):
+        points = np.column_stack([along, 3 * np.sin(0.1 * along + 0.01 * shift)])
+        data, before = encode.path(messages.Path(1.0, points, "odom")), solver.spline
+        began = time.perf_counter()
+        driver.on_path(decode.path(data))
+        times.append(time.perf_counter() - began)
+        assert solver.spline is not before
+    return percentiles(times[20:])
+
+
+def percentiles(seconds):
+    p50, p99 = 1e3 * np.percentile(seconds, [50, 99])
+    return {"p50_ms": p50, "p99_ms": p99}
+
+
+def less(results, total, *parts):
+    return {
+        p: value - sum(results[part][p] for part in parts) for p, value in results[total].items()
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_config_arguments(parser)
+    parser.add_argument(
+        "--count", type=int, default=1500, help="states for each peer; 0 skips them"
+    )
+    parser.add_argument("--json", action="store_true")
+    args = parser.parse_args()
+    settings = settings_from(args, OVERRIDES)
+    results = {f"spline_{count}": measure_spline(settings, count) for count in (200, 5000)}
+    results |= measure_node(args, settings) if args.count else {}
+    rows = [f"{name:30}{r['p50_ms']:9.3f}{r['p99_ms']:9.3f}" for name, r in results.items()]
+    print(
+        json.dumps(results) if args.json else "\n".join([f"{'ms':30}{'p50':>9}{'p99':>9}", *rows])
+    )
+
+
+if __name__ == "__main__":
+    role = sys.argv[1] if sys.argv[1:] else ""
+    if role == "controller":
+        del sys.argv[1]
+        controller(sys.argv.pop(1))
+    {"echo": echo, "viewer": viewer}.get(role, main)()

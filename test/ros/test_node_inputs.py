@@ -1,0 +1,181 @@
+"""What the node takes from users' stacks, and the commands that it gives them."""
+
+import math
+import time
+
+import numpy as np
+import pytest
+
+pytest.importorskip("ackermann_msgs")
+
+from geometry_msgs.msg import TransformStamped
+from nav_msgs.msg import OccupancyGrid, Path
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rig import loop, path_message, stamp
+from tf2_msgs.msg import TFMessage
+
+from mppi_ros.driver.messages import Command
+from mppi_ros.ros import commands
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STRAIGHT = np.column_stack([np.arange(-5.0, 300.0, 5.0), np.zeros(61)])
+
+
+def transform(parent, child, x, y, yaw, seconds=0.0):
+    message = TransformStamped(child_frame_id=child)
+    message.header.frame_id, message.header.stamp = parent, stamp(seconds)
+    message.transform.translation.x, message.transform.translation.y = x, y
+    rotation = message.transform.rotation
+    rotation.z, rotation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    return TFMessage(transforms=[message])
+
+
+def seen_from(pose, points):
+    x, y, yaw = pose
+    return (points - (x, y)) @ [[math.cos(yaw), -math.sin(yaw)], [math.sin(yaw), math.cos(yaw)]]
+
+
+@pytest.mark.parametrize("reliability", [ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFFORT])
+@pytest.mark.parametrize(
+    "durability", [DurabilityPolicy.VOLATILE, DurabilityPolicy.TRANSIENT_LOCAL]
+)
+def test_a_spline_sent_once_with_any_qos_is_followed(rig, reliability, durability):
+    rig.place((0.0, 1000.0, 0.0))
+    qos = QoSProfile(depth=1, reliability=reliability, durability=durability)
+    latched = durability == DurabilityPolicy.TRANSIENT_LOCAL
+    publisher = rig.publisher(Path, "spline", qos, matched=not latched)
+    rig.run(0.4)  # lets the controller discover a volatile publisher too
+    publisher.publish(path_message(STRAIGHT + (0, 1000)))
+    rig.run(0.6)
+    rig.drive(3.0)
+    assert abs(rig.plant.pose[1] - 1000) < 0.8
+
+
+def test_an_old_path_in_map_is_followed_while_odom_drifts(rig):
+    tf = rig.publisher(TFMessage, "tf")
+    began = rig.time
+
+    def drifted(message):
+        age = rig.time - began
+        odom = (3.0 + 0.2 * age, -0.1 * age, 0.3 + 0.005 * age)  # in map
+        tf.publish(transform("map", "odom", *odom, rig.time))
+        x, y, yaw = rig.plant.pose
+        pose = message.pose.pose
+        pose.position.x, pose.position.y = seen_from(odom, np.array([x, y]))
+        pose.orientation.z = math.sin((yaw - odom[2]) / 2)
+        pose.orientation.w = math.cos((yaw - odom[2]) / 2)
+        return [message]
+
+    rig.set("limits.max_speed", 8.0)
+    rig.spline.publish(path_message(loop(rig.track.points), "map", rig.time))
+    rig.run(0.4, state=drifted)
+    rig.enable()
+    rig.run(60.0, state=drifted)
+    assert rig.reason == "" and rig.scorer.distance > 400 and not rig.scorer.contacts
+
+    tf.publish = lambda _: None
+    rig.until(lambda: rig.reason == "no transform" and rig.speed < 0.01, state=drifted)
+    assert not rig.scorer.contacts
+
+
+def test_a_path_is_placed_through_a_latched_static_transform(rig):
+    static = rig.publisher(TFMessage, "tf_static", LATCHED, matched=False)
+    static.publish(transform("site", "odom", 40.0, -7.0, 2.0))
+    site = seen_from(seen_from((40.0, -7.0, 2.0), np.zeros(2)).tolist() + [-2.0], rig.track.points)
+    rig.spline.publish(path_message(loop(site), "site"))
+    rig.drive()
+    rig.run(2.0)
+    assert rig.reason == "" and rig.scorer.distance > 20 and not rig.scorer.contacts
+
+
+def test_late_paths_in_the_vehicles_frame_are_followed(rig):
+    rig.enable()
+    spline = rig.track.spline()
+    for _ in range(40):
+        ahead = [spline.pose(rig.scorer.progress + each)[:2] for each in range(-2, 20)]
+        seen = path_message(seen_from(rig.plant.pose, np.array(ahead)), "base_link", rig.time)
+        rig.run(0.1)
+        rig.spline.publish(seen)
+    assert rig.reason == "" and rig.scorer.distance > 25 and not rig.scorer.contacts
+
+
+def test_boundaries_and_a_map_narrow_the_way_with_no_compile(start):
+    rig = start({"start_enabled": True, "limits.max_speed": 6.0, "track.width": 8.0})
+    rig.place((0.0, 0.0, 0.0))
+    left, right = (rig.publisher(Path, f"{side}_boundary", LATCHED) for side in ("left", "right"))
+    left.publish(path_message(STRAIGHT + (0, 4.0)))
+    right.publish(path_message([(-5, -4), (10, -4), (20, 0.8), (300, 0.8)]))
+    grid = OccupancyGrid(data=[0] * 400)
+    grid.info.width, grid.info.height, grid.info.resolution = 20, 20, 0.5
+    rig.publisher(OccupancyGrid, "map", LATCHED).publish(grid)
+    rig.run(0.4)
+    rig.spline.publish(path_message(STRAIGHT))
+    rig.until(lambda: rig.plant.pose[0] > 25)
+    assert 0.8 + 0.7 < rig.plant.pose[1] < 4.0 - 0.7
+
+    rig.spline.publish(path_message(np.linspace((0, 0), (5000, 0), 3000)))
+    rig.run(0.5)
+    assert rig.reason == "" and "compiles" not in rig.log.partition("]: ready")[2]
+
+
+def test_a_flood_of_states_builds_no_queue(start):
+    rig = start(
+        {"start_enabled": True, "control.deadline": 30.0, "state.timeout": 30.0}, sim_time=False
+    )
+    rig.spline.publish(path_message(loop(rig.track.points)))
+
+    def send():
+        rig.time = time.time()
+        rig.state.publish(rig.odometry())
+        time.sleep(1 / 400)
+        return rig.time
+
+    rig.wait(lambda: send() and rig.reason == "")
+    rig.inject("solver hangs")
+    rig.wait(lambda: send() and "hanging" in rig.log)
+    last = [send() for _ in range(400)][-1]
+    rig.inject("")
+    rig.fresh_report()
+    asked = time.time()
+    assert float(rig.fresh_report()["state_age"]) > asked - last  # and nothing newer has come
+    assert float(rig.report["state_age"]) <= time.time() - last  # so the newest one is in use
+
+    rig.set("control.max_rate", 20.0)
+    rig.commands.clear()
+    rig.wait(lambda: send() and len(rig.commands) > 80)
+    assert 0 < float(rig.report["rate"]) < 22.0
+
+
+@pytest.mark.parametrize("kind", ["ackermann", "twist", "twist_stamped", "array"])
+def test_each_command_type_drives_and_stops(start, kind):
+    steering = (
+        {"command.steering_gain": -1.5, "command.steering_offset": 0.1}
+        if kind == "ackermann"
+        else {}
+    )
+    rig = start(
+        {"command.type": kind, "limits.max_speed": 8.0, "track.file": "skidpad", **steering}
+    )
+    rig.drive(6.0)  # on the track file: no spline is sent
+    rig.run(3.0)
+    rig.enable(False)
+    rig.until(lambda: abs(rig.speed) < 0.01)
+    assert rig.scorer.distance > 20 and not rig.scorer.contacts
+    assert rig.commands[-1].speed == 0
+
+
+def test_commands_land_in_the_fields_that_stacks_read():
+    command = Command(2.5, (0.25, 1.0), 0.25, 3.0, -2.0, 0.5, 0.75)
+    drive, twist, stamped, array = (
+        commands.fill(commands.message_type(kind)(), command, "base_link")
+        for kind in ("ackermann", "twist", "twist_stamped", "array")
+    )
+    assert (drive.drive.steering_angle, drive.drive.speed, drive.drive.acceleration) == (
+        0.25,
+        3,
+        -2,
+    )
+    assert (twist.linear.x, twist.linear.y, twist.angular.z) == (3.0, 0.5, 0.75)
+    assert stamped.twist == twist and stamped.header == drive.header
+    assert (drive.header.stamp, drive.header.frame_id) == (stamp(2.5), "base_link")
+    assert list(array.data) == [0.25, 1.0]
