@@ -72,7 +72,10 @@ def measure(case: Case, folder: Path, pictures: Path | None) -> dict[str, Any]:
         result["shrink"] = _shrink(lap, settings.footprint, track, grid)
     else:
         worst = lap.position[overlap.argmax()]
-        result |= {"overlap": round(overlap.max(), 2), "at": [round(worst.real), round(worst.imag)]}
+        result |= {
+            "overlap": round(float(overlap.max()), 2),
+            "at": [round(worst.real), round(worst.imag)],
+        }
     if pictures:
         log = {"time": lap.time, "x": lap.position.real, "y": lap.position.imag}
         log |= {"speed": lap.nodes[SPEED], "steering_angle": lap.nodes[WHEELS]}

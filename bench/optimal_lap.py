@@ -11,7 +11,7 @@ import casadi as ca
 import numpy as np
 from optimal_cars import motion
 
-from mppi_ros.sim.contacts import Map, is_occupied
+from mppi_ros.sim.contacts import Map, map_walls
 from mppi_ros.tracks import curves
 from mppi_ros.tracks.track import CONE_RADIUS, Track
 
@@ -62,7 +62,8 @@ def solve(settings: Any, track: Track, grid: Map | None, spacing: float) -> Lap:
 
     ends = nodes[:, :-1], nodes[:, 1:], poses[:, :-1], poses[:, 1:]
     defects, limits = _interval(settings).map(len(stations) - 1)(*ends)
-    posts = _cones(track) if len(track.cones) else _walls(track, grid, length / 5)
+    posts = _cones(track) if len(track.cones) else _edges(track, length / 2)
+    posts = posts if grid is None else _cells(track, grid)
     gaps = _gaps(settings.footprint, posts, track, stations, centre, tangent, nodes, poses)
     timed = [(stations[:-1] >= a) & (stations[1:] <= b) for a, b in lines.reshape(-1, 2)]
     timed = timed or [np.ones(len(stations) - 1, bool)]
@@ -128,7 +129,7 @@ def _bounds(
     low = -high
     low[OFFSET], high[OFFSET] = -right, left
     low[YAW], high[YAW] = guess[YAW] - 1.3, guess[YAW] + 1.3
-    low[SPEED], high[SPEED] = 0.5, settings.limits.max_speed
+    low[SPEED], high[SPEED] = 0.5, 2 * settings.limits.max_speed
     low[DT], high[DT], low[OVERLAP] = 1e-4, 2.0, 0.0
     if not closed:  # from rest on the centre line, to all but rest
         low[:COMMAND, 0] = high[:COMMAND, 0] = np.eye(10)[YAW, :COMMAND] * guess[YAW, 0]
@@ -166,6 +167,7 @@ def _interval(settings: Any) -> ca.Function:
         1 - motions[0].acceleration / pedal.max,
         1 - motions[0].acceleration / pedal.min,
         motions[0].spare_power,
+        1 - ca.sumsqr(last[SPEED:YAW_RATE]) / settings.limits.max_speed**2,
         MAX_SLIP * last[SPEED] - last[LATERAL],
         MAX_SLIP * last[SPEED] + last[LATERAL],
     )
@@ -183,39 +185,40 @@ def _cones(track: Track) -> Posts:
     return Posts(cones[cone], track.stations[index], np.sign(seen.imag[cone, index]), CONE_RADIUS)
 
 
-def _walls(track: Track, grid: Map | None, spacing: float) -> Posts:
-    """Points about `spacing` apart on the edges, or where the normals meet the map's walls."""
-    centre = curves.as_complex(track.points)
-    normal = 1j * curves.tangents(centre, track.closed)
+def _edges(track: Track, spacing: float) -> Posts:
+    """Points about `spacing` apart on the corridor's edges."""
     parts = []
-    for room, side in ((track.left, 1), (track.right, -1)):
-        if grid is not None:
-            room = np.array(
-                [_ray(grid, *ray) for ray in zip(centre, side * normal, room, strict=True)]
-            )
-        wall = centre + side * room * normal
-        at = curves.places(wall, track.closed, spacing)
+    for edge, side in zip(map(curves.as_complex, track.edges()), (1, -1), strict=True):
+        at = curves.places(edge, track.closed, spacing)
         stations = np.interp(at, np.arange(len(track.stations)), track.stations)
-        parts.append((curves.sample(wall, track.closed, at), stations, np.full(len(at), side)))
+        parts.append((curves.sample(edge, track.closed, at), stations, np.full(len(at), side)))
     return Posts(*(np.concatenate(column) for column in zip(*parts, strict=True)), 0.0)
 
 
-def _ray(grid: Map, origin: complex, direction: complex, expected: float) -> float:
-    steps = np.arange(0.6 * expected, 1.5 * expected, grid.resolution / 5).tolist()
-    return next((d for d in steps if is_occupied(grid, origin + d * direction)), steps[-1])
+def _cells(track: Track, grid: Map) -> Posts:
+    """Of the corners of occupied cells, the nearest on each side of each centre line point."""
+    centre, corners = curves.as_complex(track.points), map_walls(grid).tails
+    distance, index = (part[:, 0] for part in curves.nearest(centre, corners))
+    sides = np.sign(((corners - centre[index]) / curves.tangents(centre, track.closed)[index]).imag)
+    order = np.argsort(distance)
+    kept = order[np.unique((sides * (index + 1))[order], return_index=True)[1]]
+    kept = kept[distance[kept] < (track.left + track.right)[index[kept]]]
+    return Posts(corners[kept], track.stations[index[kept]], sides[kept], 0.0)
 
 
 def _gaps(
     footprint: Any, posts: Posts, track: Track, stations: np.ndarray,
     centre: np.ndarray, tangent: np.ndarray, nodes: Any, poses: Any,
 ) -> Any:  # fmt: skip
-    """How far each post near each node is from the car's flank; cones are checked halfway too."""
+    """How far each post near each node is from the car's flank, there and halfway on."""
     apart = abs(stations[:-1, None] - posts.stations)
     apart = np.minimum(apart, track.length - apart) if track.closed else apart
-    ahead = ((posts.points - centre[:-1, None]) / tangent[:-1, None]).real
-    node, post = np.nonzero((apart < 4 * footprint.length) & (abs(ahead) < 0.8 * footprint.length))
+    seen = (posts.points - centre[:-1, None]) / tangent[:-1, None]
+    # Round a hairpin, the posts of the other leg are abreast too, but on the wrong side.
+    abreast = (abs(seen.real) < 0.8 * footprint.length) & (posts.sides * seen.imag > 0)
+    node, post = np.nonzero(abreast & (apart < 4 * footprint.length))
     point, gaps = posts.points[post], []
-    for share in (0.0, 0.5) if posts.radius else (0.0,):
+    for share in (0.0, 0.5):
         pose = (1 - share) * poses[:, node.tolist()] + share * poses[:, (node + 1).tolist()]
         x, y, yaw = (pose[row, :].T for row in range(3))
         forward = (point.real - x) * ca.cos(yaw) + (point.imag - y) * ca.sin(yaw)

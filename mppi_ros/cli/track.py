@@ -19,7 +19,8 @@ def run(args: argparse.Namespace) -> int:
     from mppi_ros.tracks.load import load_track
 
     track = load_track(args.file)
-    title = f"{track.name}: {track.format}, {'closed' if track.closed else 'open'}, {track.length:.1f} m"
+    ends = "closed" if track.closed else "open"
+    title = f"{track.name}: {track.format}, {ends}, {track.length:.1f} m"
     x, y, yaw = track.start
     width = f"{track.min_width:.2f} m" + ("" if track.bounded else " (assumed: set track.width)")
     facts = {

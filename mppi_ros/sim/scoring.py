@@ -9,6 +9,7 @@ import numpy as np
 from mppi_ros.core.settings import Footprint
 from mppi_ros.sim.contacts import Map, Obstacles, Outline, is_occupied, map_walls
 from mppi_ros.tracks import curves
+from mppi_ros.tracks.lines import REVERSAL
 from mppi_ros.tracks.track import CONE_RADIUS, Track
 
 AT_REST = 0.02  # m/s
@@ -161,7 +162,8 @@ class _Place:
         steps = np.diff(curves.looped(self._curve, track.closed))
         self._tails, self._inverse = self._curve.tolist(), curves.unit(steps).conj().tolist()
         self._lengths, self._stations = abs(steps).tolist(), track.stations.tolist()
-        self._cusps = np.flatnonzero(abs(curves.turns(self._curve, track.closed)) > 2.5).tolist()
+        cusps = abs(curves.turns(self._curve, False)) > REVERSAL
+        self._cusps = [] if track.closed else np.flatnonzero(cusps).tolist()
         self._first = 0  # the last cusp that was passed
         self.widest = float(max(track.left.max(), track.right.max()))
         self.index = self._laps = 0
@@ -176,10 +178,10 @@ class _Place:
     def follow(self, position: complex, moved: complex, tolerance: float) -> tuple[float, float]:
         """Progress and offset. Turning back within `tolerance` m of a cusp passes it."""
         count, closed, cusps = len(self._lengths), self._track.closed, self._cusps
-        if cusps and (moved * self._inverse[self.index]).real < 0:
-            if abs(position - self._tails[cusps[0]]) < tolerance and self.index < cusps[0]:
-                self.index = self._first = cusps.pop(0)
-        last = cusps[0] - 1 if cusps and not closed else count - 1
+        turning_back = cusps and (moved * self._inverse[self.index]).real < 0
+        if turning_back and abs(position - self._tails[cusps[0]]) < tolerance:
+            self.index = self._first = cusps.pop(0)
+        last = cusps[0] - 1 if cusps else count - 1
         for way in (1, -1):
             while closed or self._first <= self.index + way <= last:
                 lap, index = divmod(self.index + way, count)

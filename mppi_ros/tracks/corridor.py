@@ -11,7 +11,7 @@ from mppi_ros.tracks.track import CONE_RADIUS
 FOLD = (
     0.8  # most curvature x inner width that is left alone; at 1 the normals cross inside the track
 )
-FADE = 0.1  # m/m: how fast the width returns to its default beyond the end of a boundary
+WIDENING, NARROWING = 0.1, 1.0  # m/m: how the width returns to its default beyond a boundary
 CONE_SKIRT = 1.0  # m, radius of the tip of the parabola that the edge draws round a cone
 
 
@@ -43,19 +43,31 @@ def side_width(
     boundary = boundary[np.diff(boundary, prepend=np.inf) != 0]
     if len(boundary) < 2:
         return np.full(len(centre), default)
+    steps = abs(np.diff(boundary))
+    if 0 < abs(boundary[0] - boundary[-1]) < 1.5 * steps.max() < steps.sum() / 4:
+        boundary = curves.looped(boundary, True)  # a circuit that does not repeat its first point
     width = np.maximum(side * _offsets(centre, closed, boundary), 0.0)
+    return _filled(width, curves.stations(centre, closed), default)
+
+
+def _filled(width: np.ndarray, stations: np.ndarray, default: float) -> np.ndarray:
+    """`width` with its NaNs replaced: from each side of a gap it tends to `default`."""
     seen = np.flatnonzero(np.isfinite(width))
-    if len(seen) == len(centre):
-        return width
-    if not len(seen):
-        return np.full(len(centre), default)
-    along = curves.stations(centre)
-    period = curves.stations(centre, closed)[-1] if closed else None
-    bridged = np.interp(along, along[seen], width[seen], period=period)
-    distance, closest = (part[:, 0] for part in curves.nearest(along[seen] + 0j, along + 0j))
-    end = width[seen[closest]]
-    faded = end + np.clip(default - end, -10 * FADE * distance, FADE * distance)
-    return np.where(distance < default, np.minimum(bridged, faded), faded)
+    if len(seen) in (0, len(width)):
+        return np.nan_to_num(width, nan=default)
+    along = stations[: len(width)]
+    lap = stations[-1] if len(stations) > len(width) else 1e9
+    known = np.concatenate([along[seen[-1:]] - lap, along[seen], along[seen[:1]] + lap])
+    after = known.searchsorted(along)
+    faded = []
+    for neighbour in (after - 1, after):
+        end, distance = width[seen[(neighbour - 1) % len(seen)]], abs(known[neighbour] - along)
+        faded.append(end + np.clip(default - end, -NARROWING * distance, WIDENING * distance))
+    gap = known[after] - known[after - 1]
+    filled = np.where(
+        gap < lap / 2, np.minimum(*faded), np.where(along - known[after - 1] < gap / 2, *faded)
+    )
+    return np.where(np.isfinite(width), width, filled)
 
 
 def _offsets(centre: np.ndarray, closed: bool, boundary: np.ndarray) -> np.ndarray:
@@ -74,7 +86,7 @@ def _offsets(centre: np.ndarray, closed: bool, boundary: np.ndarray) -> np.ndarr
     while first < len(centre):
         rays = slice(first, first + chunk)
         lost = anchor < 0
-        anchor = int(anchors[rays].max()) if lost else anchor
+        anchor = int(anchors[rays][(anchors[rays] >= 0).argmax()]) if lost else anchor
         if anchor < 0:
             first += chunk
             continue
@@ -110,7 +122,7 @@ def _aligned(
     if agreement.sum() < 0:
         boundary, partner, agreement = boundary[::-1], len(boundary) - 1 - partner, -agreement
     anchors = np.full(len(centre), -1)
-    anchors[some] = np.where(agreement > 0.5, partner, -1)
+    anchors[some] = np.where(agreement > 0.8, partner, -1)
     return boundary, anchors
 
 
@@ -148,15 +160,21 @@ def fit_corridor(
     `centre` is evenly spaced. It is eased where it turns so tightly that its normals would cross.
     """
     spacing = abs(centre[1] - centre[0])
-    for rounds_left in range(5, -1, -1):
+    for rounds_left in range(8, -1, -1):
         left, right = both_widths(centre, closed, edges, width)
         bend = curves.curvature(centre, closed)
         inside = np.where(bend > 0, left, right)
-        if not rounds_left or (abs(bend) * inside).max() < FOLD:
+        fold = abs(bend) * inside
+        if not rounds_left or fold.max() < FOLD:
             break
-        shift = _easing(bend, inside, closed, spacing, width)
-        shift = shift.clip(np.minimum(width / 4 - right, 0), np.maximum(left - width / 4, 0))
-        centre = centre + 1j * shift * curves.tangents(centre, closed)
+        if fold.max() > 2:  # a corner, which must be cut before it can be taken wide
+            sigma = 0.35 * width / spacing
+            blend = np.tanh(30 * curves.blurred(1.0 * (fold > 2), closed, sigma))
+            centre = centre + blend * (curves.blurred(centre, closed, sigma) - centre)
+        else:
+            shift = _easing(bend, inside, closed, spacing, width)
+            shift = shift.clip(np.minimum(width / 4 - right, 0), np.maximum(left - width / 4, 0))
+            centre = centre + 1j * shift * curves.tangents(centre, closed)
         centre = curves.resample(curves.smoothed(centre, closed, 1.2), closed, spacing)
     unfolded = 0.95 / np.maximum([bend, -bend], 1e-9)
     return centre, np.minimum(left, unfolded[0]), np.minimum(right, unfolded[1])
@@ -185,10 +203,12 @@ def clear_of_cones(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The widths, narrowed smoothly wherever a cone's disc reaches into the corridor."""
     tangent = curves.tangents(centre, closed)
+    slack = abs(centre[1] - centre[0]) / 2  # so that the edge is free between points too
     widths = []
     for room, side in ((left, 1), (right, -1)):
         _, near = curves.nearest(cones, centre + 0.8j * side * room * tangent, 4)
         seen = (cones[near] - centre[:, None]) / tangent[:, None]  # x ahead, y to the left
-        limit = side * seen.imag - CONE_RADIUS + seen.real**2 / (2 * CONE_SKIRT)
+        beyond = np.maximum(abs(seen.real) - slack, 0)
+        limit = side * seen.imag - CONE_RADIUS + beyond**2 / (2 * CONE_SKIRT)
         widths.append(np.minimum(room, np.where(side * seen.imag > 0, limit, np.inf).min(axis=1)))
     return widths[0], widths[1]

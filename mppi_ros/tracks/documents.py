@@ -10,7 +10,8 @@ import yaml
 from mppi_ros.errors import InputError
 from mppi_ros.tracks.cones import CAR_LENGTH, ConeMap
 from mppi_ros.tracks.lanes import refuse_skidpad
-from mppi_ros.tracks.table import TAGS, plain
+from mppi_ros.tracks.rows import plain
+from mppi_ros.tracks.table import TAGS
 
 KEYS = re.compile(r"""["']?\b(cones_left|cones_right|left|right|image)["']?[ \t]*:""")
 FSSIM = {

@@ -29,7 +29,7 @@ def find_lane(cones: np.ndarray, sides: np.ndarray, closed: bool | None) -> Lane
             break
     lane = max(lanes[len(lanes) > 1 :], key=lambda lane: _score(lane, sides, closed))
     _check(lane, cones, sides, tracer.width, closed)
-    return Lane(kept[lane.gates], lane.closed)
+    return Lane(kept[_with_skipped(lane.gates, cones, sides)], lane.closed)
 
 
 def refuse_skidpad(cones: np.ndarray) -> None:
@@ -70,6 +70,20 @@ def _distinct(cones: np.ndarray, sides: np.ndarray) -> np.ndarray:
     return kept[~gone]
 
 
+def _with_skipped(gates: np.ndarray, cones: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Puts back the cones that the search jumped over, where they lie in line with their side."""
+    for own, side in ((0, 1), (1, -1)):
+        for cone in np.setdiff1d(np.flatnonzero(sides == side), gates):
+            line = cones[gates[:, own]]
+            steps, reach = abs(np.diff(line)), abs(line - cones[cone])
+            detour = (reach[:-1] + reach[1:]) / np.maximum(steps, 1e-9)
+            at = detour.argmin()
+            if detour[at] < 1.15 and steps[at] > 1.4 * np.median(steps[steps > 0]):
+                gates = np.insert(gates, at + 1, gates[at], axis=0)
+                gates[at + 1, own] = cone
+    return gates
+
+
 def _score(lane: Lane, sides: np.ndarray, closed: bool | None) -> float:
     """The share of the blue and yellow cones that the lane uses, less a little if it is open."""
     share = np.count_nonzero(sides[np.unique(lane.gates)]) / np.count_nonzero(sides)
@@ -97,10 +111,12 @@ def _check(
                 "second lane, a fork, or a stretch that is cut off by a gap"
             )
     middle = cones[lane.gates].mean(axis=1)
-    if closed and not lane.closed:
+    gap = abs(middle[-1] - middle[0])
+    nearly = closed is None and gap < min(7 * width, 0.15 * curves.stations(middle)[-1])
+    if (closed or nearly) and not lane.closed:
         raise InputError(
-            f"the track should be a circuit, but its lane ends at {place(middle[-1])} "
-            f"and begins at {place(middle[0])}"
+            f"the lane ends at {place(middle[-1])} and begins at {place(middle[0])}: "
+            "add the cones that close the circuit, or set track.ends to open"
         )
 
 

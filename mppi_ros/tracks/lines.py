@@ -48,8 +48,7 @@ def track_from_line(line: Line, width: float, closed: bool | None) -> Track:
         at = np.union1d(at.round(3), np.arange(len(line.points)))  # through every waypoint
         centre = curves.sample(line.points, closed, at)
     else:
-        sigma = max(0.4 * np.percentile(steps, 10), 0.05 * width) / spacing
-        sigma = min(sigma, max(0.25 * width / spacing, 1), len(at) / 20)
+        sigma = min(max(_blur(line.points, closed, width) / spacing, 1), len(at) / 20)
         centre = curves.smoothed(curves.rounded(line.points, closed, at), closed, sigma)
     left = right = np.full(len(centre), width / 2)
     speeds = None if line.speeds is None else curves.sample(line.speeds, closed, at)
@@ -72,6 +71,16 @@ def track_from_line(line: Line, width: float, closed: bool | None) -> Track:
     )
 
 
+def _blur(points: np.ndarray, closed: bool, width: float) -> float:
+    """How far (m) to smooth: over the steps between points, and enough to calm a logger's noise."""
+    step = np.percentile(abs(np.diff(points)), 10)
+    roughness = np.diff(np.pad(curves.turns(points, closed), 1), 2)
+    noise = step * np.median(abs(roughness)) / 5.6  # m, from the spread of fourth differences
+    # A blur of sigma leaves noise x sqrt(step) / sigma^2.5 in the curvature: 3% of 1 / width.
+    calm = (30 * width * noise * np.sqrt(step)) ** 0.4
+    return min(max(0.4 * step, calm), 0.25 * width)
+
+
 def _moving(points: np.ndarray, least: float) -> np.ndarray:
     """Indices of the points without repeats, nor the jitter of a logger that stood still."""
     kept, values = [0], points.tolist()
@@ -86,8 +95,8 @@ def _moving(points: np.ndarray, least: float) -> np.ndarray:
 def _end_of_lap(points: np.ndarray, width: float) -> int | None:
     """How many of the points make one lap, or None if the line is open.
 
-    A circuit repeats its first point, stops a step short of it, or was logged for a little more
-    than a lap.
+    A circuit repeats its first point, stops a step short of it, or was logged for more than
+    one lap.
     """
     along, tangent = curves.stations(points), curves.tangents(points, False)
     steps, gap = np.diff(along), points[0] - points[-1]
@@ -97,9 +106,9 @@ def _end_of_lap(points: np.ndarray, width: float) -> int | None:
         return len(points) - 1
     seen = (points - points[0]) / tangent[0]
     passing = (seen.real[:-1] < 0) & (seen.real[1:] >= 0) & (abs(seen.imag[1:]) < width / 4)
-    for index in np.flatnonzero(passing & (along[1:] > max(along[-1] / 2, 3 * width))) + 1:
-        again = np.interp(along[-1] - along[index] + seen.real[index], along, points)
-        if abs(again - points[-1]) < width / 2 + 0.02 * (along[-1] - along[index]):
+    for index in np.flatnonzero(passing & (along[1:] > 3 * width))[:3] + 1:
+        lap = curves.resample(points[: index + 1], False, max(width / 4, along[index] / 1e5))
+        if curves.nearest(lap, points[index:])[0].max() < width:
             lead = max(4 * abs(seen.imag[index]), 0.1 * steps[0])  # room to ease into the start
             return int(np.flatnonzero(seen.real[:index] < -lead).max(initial=2)) + 1
     near = max(2.5 * np.percentile(steps, 90), steps.max(), min(2 * width, 0.03 * along[-1]))
@@ -131,14 +140,12 @@ def _walls(
         room = curves.sample(column, closed, at)
         wall = given + side * room * normal
         backwards = (curves.chords(wall, closed)[1] / normal).imag >= 0
-        step = abs(centre[1] - centre[0])
-        reach = min(int(3 * np.median(room) / step) + 1, 100)
-        suspects = np.flatnonzero(curves.blurred(backwards * 1.0, closed, reach / 4) > 0)
-        others = suspects[:, None] + np.arange(-reach, reach + 1)
+        reach = min(8 * np.median(room) / abs(centre[1] - centre[0]) + 1, len(wall) / 2)  # points
+        # Near a reversal, drop the points that lie inside the track as seen from its neighbours.
+        near = np.flatnonzero(curves.blurred(backwards * 1.0, closed, reach / 8))[:, None]
+        others = near + np.linspace(-reach, reach, 81).astype(int)
         others = others % len(wall) if closed else others.clip(0, len(wall) - 1)
-        depth = np.minimum(room[others], room[suspects, None]) - abs(
-            wall[suspects, None] - given[others]
-        )
-        backwards[suspects] |= depth.max(axis=1, initial=0) > 0.005 * room[suspects]
+        inside = abs(wall[near] - given[others]) < 0.995 * np.minimum(room[others], room[near])
+        backwards[near[:, 0]] |= inside.any(axis=1)
         walls.append(wall[~backwards])
     return walls

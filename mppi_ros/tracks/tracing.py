@@ -17,10 +17,13 @@ from mppi_ros.tracks import curves
 
 MARGIN = 5.0  # a strip that costs this much more than the best is dropped
 REWARD = 2.5  # what a cone is worth beyond the usual step's length, in choosing where to end
-CLOSING = 8.0  # what closing the circuit is worth
+CLOSING = 12.0  # what closing the circuit is worth
 HOPELESS = 40.0  # the search ends this far below its best score
 NEIGHBOURS = 20  # cones that a side may step to
-LONGEST_STEP = 7.0
+GAP, LONGEST_STEP = 2.0, 7.0
+# What a step costs besides its length: a turn from its side's last step and from the other side's,
+# a width other than the typical one, and running ahead of the other side.
+TURNING, DIVERGING, WIDTH, STAGGER = 3.0, 1.5, 2.5, 1.5
 ORANGE = 0.5  # cost of taking a cone whose colour does not tell its side
 SHARED = 0.5  # cost of taking a cone again, from behind: one row may divide two lanes
 NOWHERE = (-1, -1)
@@ -83,7 +86,7 @@ class Tracer:
         return Lane(np.concatenate([_gates(back)[:0:-1], _gates(last)]), False)
 
     def _list_moves(self, side: int, way: int) -> list:
-        """For each cone, the costs, faces and driving directions of the steps on, cheapest first."""
+        """For each cone, cost, face and driving direction of the steps on, cheapest first."""
         allowed = np.flatnonzero(self.sides != -side)
         to = allowed[curves.nearest(self.cones[allowed], self.cones, NEIGHBOURS + 1)[1]]
         step = way * (self.cones[to] - self.cones[:, None])
@@ -133,13 +136,15 @@ class Tracer:
                 if cost >= limit:
                     break
                 height, to = (across / direction).imag, face >> 1  # the other side's distance
+                if cost > spent + GAP and height > -0.5:  # over a gap, the chord may cut a turn
+                    height = max(height, 0.4)
                 if height < 0.1 or to == other or (used >> face & 1 and to != goal[own]):
                     continue
                 cost += (
-                    2.0 * (1 - (direction / own_heading).real)
-                    + 1.0 * (1 - (direction / other_heading).real)
-                    + 2.5 * math.log(height) ** 2
-                    + 1.5 * max(abs(points[to] - points[other]) - 1, 0.0)
+                    TURNING * (1 - (direction / own_heading).real)
+                    + DIVERGING * (1 - (direction / other_heading).real)
+                    + WIDTH * math.log(height) ** 2
+                    + STAGGER * max(abs(points[to] - points[other]) - 1, 0.0)
                 )
                 new = (other, to) if own else (to, other)
                 if cost < limit and (new not in found or cost < found[new].cost):
