@@ -164,6 +164,7 @@ class Driver:
             progress=plan.progress if plan else 0.0,
             laps=inputs.route.journey.laps,
             grip=supervisor.grip,
+            extra_delay=pilot.hindsight.extra_delay,
             effective_samples=pilot.effective_samples,
             prediction_error=pilot.hindsight.error,
             dropped=inputs.dropped,

@@ -29,16 +29,13 @@ class Forecaster:
     def __init__(self, outlet: Outlet) -> None:
         self._outlet = outlet
         self.predictor = make_predictor(outlet.vehicle.settings.model)
+        self.extra_delay = 0.0  # s, of every action
         self.states(outlet.vehicle.rest_state, 0.0, STEP)  # compiles
 
-    def schedule(
-        self, start: float, end: float, now: float = math.inf
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The actions [n, A] that act from `start` to `end`, and their durations [n]."""
-        outlet, vehicle = self._outlet, self._outlet.vehicle
-        start = max(start, end - vehicle.delay - MAX_SPAN)
-        steps = max(math.ceil((end - start) / min(STEP, vehicle.settings.mppi.dt) - 0.01), 1)
-        return acting(outlet.sent.rows, outlet.planned.rows, vehicle.delays, now, start, end, steps)
+    @property
+    def delay(self) -> float:
+        """Seconds from sending a planned action until it takes effect."""
+        return self._outlet.vehicle.delay + self.extra_delay
 
     def states(
         self, state: np.ndarray, start: float, end: float, now: float = math.inf
@@ -46,13 +43,20 @@ class Forecaster:
         """[n + 1, S] at even times from `start` to `end`. The plan goes on after `now`."""
         if end - start < 1e-4:
             return state[None]
-        states = self.predictor.rollout(state, *self.schedule(start, end, now))
+        outlet, vehicle = self._outlet, self._outlet.vehicle
+        span = min(end - start, vehicle.delay + MAX_SPAN)
+        steps = math.ceil(span / min(STEP, vehicle.settings.mppi.dt) - 0.005)
+        end -= self.extra_delay
+        schedule = acting(
+            outlet.sent.rows, outlet.planned.rows, vehicle.delays, now, end - span, end, steps
+        )
+        states = self.predictor.rollout(state, *schedule)
         return states if math.hypot(*states[-1].tolist()) < DIVERGED else state[None]
 
     def project(self, estimate: Estimate, now: float) -> tuple[np.ndarray, float]:
         """The state when a plan sent `now` takes effect; the speed when its acceleration does."""
         vehicle = self._outlet.vehicle
-        end = now + vehicle.delay
+        end = now + self.delay
         states = self.states(estimate.state, estimate.time, end, now)
         index = vehicle.roles.get("acceleration")
         if index is None:

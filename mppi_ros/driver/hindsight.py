@@ -1,38 +1,147 @@
-"""What the model would have predicted against what was measured: grip, and the model's error."""
+"""What the model would have predicted, against what was then measured.
+
+That gives the model's running error, and corrects the two things that change from day to day: the
+grip, and delay beyond the declared one. They are fitted together, since a late response and a weak
+one look alike, by recursive Gauss-Newton (Ljung, System Identification, chapter 11).
+"""
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from mppi_ros.driver.estimator import Estimate, Forecaster
-from mppi_ros.driver.vehicle import Vehicle, make_predictor
+from mppi_ros.driver.frames import wrapped
+from mppi_ros.driver.outlet import Outlet
 
-WINDOW = 0.2  # s of each prediction for grip
-EVERY = 0.04  # s between them
-NUDGE = 0.05  # of grip, for the derivative
+EVERY = 0.04  # s between fits
+FIT_SPAN, ERROR_SPAN = 0.2, 0.5  # s that a prediction runs
+# What a good prediction misses by, mostly through the sensors' noise.
+USUAL_MISS = {"speed": 0.2, "lateral_speed": 0.15, "yaw_rate": 0.15}  # m/s, m/s, rad/s
+USUAL_DRIFT, USUAL_TURN = 0.04, 0.02  # m sideways, rad
+OUTLIER = 4.0  # usual misses at which a prediction has half its weight
+NUDGE = (-0.05, 0.01)  # of grip and delay (s), for derivatives
+DAMPING = np.diag([0.03**-2, 0.005**-2])  # keeps either still while the data says little of it
+SLOWEST = 1.5  # m/s; below it the vehicle may be held or pushed, and noise hides the rest
+SPINNING = 0.5  # lateral over forward speed
+
+ERROR_MEMORY = 5.0  # s
+TOLERATED = (0.06, 0.025)  # m, and share of the distance travelled
 
 
 class Hindsight:
     """Fed every estimate while the vehicle drives."""
 
-    def __init__(self, vehicle: Vehicle, forecaster: Forecaster) -> None:
-        self.vehicle, self._forecaster = vehicle, forecaster
-        self._nudged = make_predictor(vehicle.settings.model)
+    def __init__(self, outlet: Outlet) -> None:
+        self._outlet, self._forecaster = outlet, Forecaster(outlet)
         self._past: deque[Estimate] = deque()
         self._due = -math.inf
-        self.factor = 1.0
-        self.error = 0.0
-        self.warning = ""
+        self.forget()
 
-    @property
-    def model(self):
-        """The model with the estimated grip."""
-        model = self.vehicle.settings.model
-        return model
+    def forget(self) -> None:
+        """Starts again from the settings."""
+        self._information = np.zeros((2, 2))
+        self._factor, self._delay = self._outlet.vehicle.settings.grip.start, 0.0
+        self.error = 0.0  # m: running mean of the miss after ERROR_SPAN
+        self._travel = 0.0  # m: that of the distance travelled in that time
+        self._at_a_bound = 0.0  # that of whether a bound held the fit back
 
     def interrupt(self) -> None:
+        """The vehicle was not under our control: no prediction may span that."""
         self._past.clear()
 
+    @property
+    def factor(self) -> float:
+        """The estimated grip, as a factor on `model.grip`."""
+        settings = self._outlet.vehicle.settings
+        grip = settings.grip
+        estimated = grip.estimate and "grip" in settings.model._fields
+        return min(max(self._factor, grip.min), grip.max) if estimated else 1.0
+
+    @property
+    def extra_delay(self) -> float:
+        """The estimated delay (s) beyond the declared ones."""
+        return min(max(self._delay, 0.0), self._outlet.vehicle.settings.control.max_extra_delay)
+
+    @property
+    def warning(self) -> str:
+        """Says so while the error stays large."""
+        advice = "record a drive, and fit the model to it with `mppi identify`"
+        if self.error > TOLERATED[0] + TOLERATED[1] * self._travel:
+            return f"the model misses by {self.error:.2f} m in {ERROR_SPAN} s: {advice}"
+        if self._at_a_bound > 0.5:
+            return f"the vehicle has much more delay or less grip than its model: {advice}"
+        return ""
+
+    def model(self, nudge: float = 0.0) -> Any:
+        """The model with the estimated grip."""
+        model = self._outlet.vehicle.settings.model
+        factor = self.factor * (1.0 + nudge)
+        has_grip = "grip" in model._fields and factor != 1.0
+        return model._replace(grip=model.grip * factor) if has_grip else model
+
     def add(self, estimate: Estimate, measured: dict[str, float]) -> bool:
-        return False
+        """Returns whether the grip or the delay may have changed."""
+        vehicle, past = self._outlet.vehicle, self._past
+        if not vehicle.planar:
+            return False
+        if past and past[-1].epoch != estimate.epoch:
+            past.clear()
+        past.append(estimate)
+        while len(past) > 1 and past[1].time <= estimate.time - ERROR_SPAN + 1e-6:
+            past.popleft()
+        if estimate.time < self._due or estimate.time - past[0].time < ERROR_SPAN - 1e-6:
+            return False
+        elapsed = min(estimate.time - self._due + EVERY, FIT_SPAN)
+        self._due = estimate.time + EVERY - 1e-6
+        self._forecaster.predictor.model = self.model()
+        self._track_error(past[0], estimate, elapsed)
+        start = next(old for old in reversed(past) if old.time <= estimate.time - FIT_SPAN + 1e-6)
+        speed, lateral = (vehicle.value(start.state, name) for name in ("speed", "lateral_speed"))
+        if "steering" not in vehicle.roles or speed < SLOWEST or abs(lateral) > SPINNING * speed:
+            return False
+        self._fit(start, estimate.time, measured, elapsed)
+        return True
+
+    def _track_error(self, start: Estimate, end: Estimate, elapsed: float) -> None:
+        x, y, _ = self._outlet.vehicle.pose_index
+        began, ended, predicted = (
+            complex(state.item(x), state.item(y))
+            for state in (start.state, end.state, self._predict(start, end.time, 0.0))
+        )
+        travel = abs(ended - began)
+        if travel > TOLERATED[0]:  # a vehicle that is held says nothing about its model
+            gain = elapsed / ERROR_MEMORY
+            self.error += gain * (min(abs(ended - predicted), travel) - self.error)
+            self._travel += gain * (travel - self._travel)
+
+    def _fit(self, start: Estimate, end: float, measured: dict[str, float], elapsed: float) -> None:
+        settings = self._outlet.vehicle.settings
+        miss = self._miss(self._predict(start, end, 0.0), measured)
+        later = self._miss(self._predict(start, end, NUDGE[1]), measured)
+        self._forecaster.predictor.model = self.model(NUDGE[0])
+        weaker = self._miss(self._predict(start, end, 0.0), measured)
+        slopes = np.array([(weaker - miss) / (NUDGE[0] * self.factor), (later - miss) / NUDGE[1]])
+        slopes[0] *= settings.grip.estimate
+        weighted = slopes / (1.0 + miss @ miss / OUTLIER**2)
+        self._information *= math.exp(-elapsed / settings.grip.memory)
+        self._information += weighted @ slopes.T
+        grip, delay = np.linalg.solve(self._information + DAMPING, weighted @ miss).tolist()
+        self._factor, self._delay = self.factor - grip, self.extra_delay - delay
+        bound = (
+            self._factor < settings.grip.min or self._delay > settings.control.max_extra_delay > 0
+        )
+        self._at_a_bound += elapsed / ERROR_MEMORY * (bound - self._at_a_bound)
+
+    def _predict(self, start: Estimate, end: float, later: float) -> np.ndarray:
+        self._forecaster.extra_delay = self.extra_delay + later
+        return self._forecaster.states(start.state, start.time, end)[-1]
+
+    def _miss(self, state: np.ndarray, measured: dict[str, float]) -> np.ndarray:
+        """In units of the usual miss. The drift stands in for a lateral speed never measured."""
+        vehicle = self._outlet.vehicle
+        error = {name: vehicle.value(state, name) - value for name, value in measured.items()}
+        drift = error["y"] * math.cos(measured["yaw"]) - error["x"] * math.sin(measured["yaw"])
+        velocities = [error.get(name, 0.0) / usual for name, usual in USUAL_MISS.items()]
+        return np.array([*velocities, drift / USUAL_DRIFT, wrapped(error["yaw"]) / USUAL_TURN])

@@ -35,7 +35,7 @@ class Inputs:
         self.sensors = Sensors(vehicle)
         self.estimator = Estimator(vehicle, forecaster)
         self.route = Route(vehicle.settings, controller, self.frames, self.drop)
-        self.needs_spline = getattr(controller, "needs_spline", vehicle.planar)
+        self.needs_spline = controller.needs_spline
         self.odometry: Odometry | None = None  # the newest, in the frame of the estimate
         self.dropped = 0
         self.last_drop = (-math.inf, "")  # its time and what was wrong

@@ -35,7 +35,7 @@ class Pilot:
         self._controller, self._inputs = controller, inputs
         self._supervisor, self._forecaster = supervisor, forecaster
         self._vehicle = supervisor.outlet.vehicle
-        self.hindsight = Hindsight(self._vehicle, forecaster)
+        self.hindsight = Hindsight(supervisor.outlet)
         self.forget = False  # set from any thread: start afresh at the next step
         self.solve_time = self.effective_samples = 0.0
         self._times: deque[float] = deque(maxlen=50)  # of the last plans
@@ -45,7 +45,7 @@ class Pilot:
         self._unreviewed: tuple[list[float], float] | None = None  # its action and speed
         self._returned: list[float] | None = None  # by the solver; None if its plan is void
         self._in_danger_since = self._blocked_since = math.inf
-        self._use_grip()
+        self._use_hindsight()
 
     def rate(self, now: float) -> float:
         """Plans a second, lately."""
@@ -58,8 +58,8 @@ class Pilot:
         """Takes new settings, and keeps the plan and the grip estimate."""
         build.retune(self._controller, vehicle.settings)
         with self._supervisor.lock:
-            self._vehicle = self._supervisor.outlet.vehicle = self.hindsight.vehicle = vehicle
-        self._use_grip()
+            self._vehicle = self._supervisor.outlet.vehicle = vehicle
+        self._use_hindsight()
 
     def step(self) -> bool:
         """Everything between a state and its command."""
@@ -69,7 +69,7 @@ class Pilot:
             return False
         supervisor.busy_since = now
         state, speed = self._forecaster.project(estimate, now + self._latency)
-        action = self._solve(estimate, state, now + self._latency + self._vehicle.delay)
+        action = self._solve(estimate, state, now + self._latency + self._forecaster.delay)
         action = self._vehicle.leashed(action, self._inputs.odometry)
         supervisor.drive(action, speed)
         supervisor.busy_since = math.inf
@@ -99,7 +99,7 @@ class Pilot:
         elif supervisor.arming.halt is not None:
             supervisor.drive(*unreviewed, resume=True)
         elif self.hindsight.add(estimate, self._inputs.estimator.measured):
-            self._use_grip()
+            self._use_hindsight()
         self._inputs.refresh(now)
         supervisor.busy_since = math.inf
 
@@ -109,8 +109,8 @@ class Pilot:
         if self.forget:
             self.forget, self._returned = False, None
             inputs.route.journey = Journey()
-            self.hindsight = Hindsight(self._vehicle, self._forecaster)
-            self._use_grip()
+            self.hindsight.forget()
+            self._use_hindsight()
         if supervisor.arming.halt is not None or not inputs.in_planning_frame:
             inputs.refresh(now)
             self.hindsight.interrupt()
@@ -168,10 +168,14 @@ class Pilot:
             halt = Halt(Reason.NO_PLAN, halt.detail)
         (supervisor.latch if halt.reason.is_fault else supervisor.pause)(halt)
 
-    def _use_grip(self) -> None:
-        model, supervisor = self.hindsight.model, self._supervisor
-        self._controller.update(model=model)
-        self._forecaster.predictor.model = model
+    def _use_hindsight(self) -> None:
+        """Gives the solver and both forecasters the estimated grip and delay."""
+        model, supervisor = self.hindsight.model(), self._supervisor
+        if model != self._controller.problem.model:
+            self._controller.update(model=model)
         with supervisor.lock:
-            supervisor.forecaster.predictor.model = model
             supervisor.grip = getattr(model, "grip", 1.0)
+            for forecaster in (self._forecaster, supervisor.forecaster):
+                forecaster.extra_delay = self.hindsight.extra_delay
+                if model != forecaster.predictor.model:
+                    forecaster.predictor.model = model

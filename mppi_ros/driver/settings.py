@@ -15,6 +15,10 @@ class ControlSettings(NamedTuple):
     deadline: Annotated[
         float, Setting("s", "A plan that takes longer than this stops the vehicle", gt=0, le=60)
     ] = 0.2
+    max_extra_delay: Annotated[
+        float,
+        Setting("s", "Most delay beyond delay.* that a car estimates and allows for", ge=0, le=1),
+    ] = 0.06
 
 
 class CommandSettings(NamedTuple):
@@ -69,7 +73,7 @@ class StateSettings(NamedTuple):
     smoothing: Annotated[
         float,
         Setting("s", "Time constant of the blend of prediction and odometry; 0 is off", ge=0, le=1),
-    ] = 0.0
+    ] = 0.03
 
 
 class SafetySettings(NamedTuple):
@@ -122,15 +126,9 @@ class GripSettings(NamedTuple):
     max: Annotated[
         float, Setting("", "Highest estimate, as a factor on model.grip", ge=1, le=3)
     ] = 1.0
+    start: Annotated[
+        float, Setting("", "The estimate before the first turn, as such a factor", gt=0, le=3)
+    ] = 1.0
     memory: Annotated[
-        float, Setting("s", "How much driving at the limit the estimate averages", gt=0, le=600)
-    ] = 2.0
-
-
-SECTIONS = {
-    "control": ControlSettings(),
-    "command": CommandSettings(),
-    "state": StateSettings(),
-    "safety": SafetySettings(),
-    "grip": GripSettings(),
-}
+        float, Setting("s", "How much driving the estimate averages", gt=0, le=600)
+    ] = 3.0

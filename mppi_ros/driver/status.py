@@ -67,7 +67,8 @@ class Status(NamedTuple):
     progress: float  # m along the spline
     laps: int
     grip: float
+    extra_delay: float  # s, estimated beyond the declared delays
     effective_samples: float
-    prediction_error: float  # running mean of how far a short prediction misses
+    prediction_error: float  # m: running mean of how far a prediction over 0.5 s misses
     dropped: int  # bad messages so far
     cost_shares: dict[str, float]  # of the last plan, by label; they sum to 1

@@ -69,7 +69,7 @@ class Stop:
             self._still_since = math.inf
         elif not resting:
             self._still_since = now
-        self.standing = now - self._still_since >= SETTLE + self._outlet.vehicle.delay
+        self.standing = now - self._still_since >= SETTLE + self._forecaster.delay
 
     def _rest_action(self, estimate: Estimate | None) -> list[float] | None:
         """Where each action ends. None while that depends on a state or command yet to come."""
@@ -94,7 +94,7 @@ class Stop:
             return vehicle.rest_state
         state = self._forecaster.states(known.state, known.time, now)[-1]
         self._reckoned = Estimate(max(now, known.time), state, known.epoch)
-        return self._forecaster.states(state, now, now + vehicle.delay)[-1]
+        return self._forecaster.states(state, now, now + self._forecaster.delay)[-1]
 
     def _in_the_plans_world(self, estimate: Estimate, known: Estimate | None) -> Estimate:
         """After a jump the velocities still count, but the pose has to be dead-reckoned."""

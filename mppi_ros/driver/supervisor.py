@@ -135,7 +135,7 @@ class Supervisor:
         late = max(1.5 * self._interval, vehicle.settings.mppi.dt, 0.04)
         if plan and estimate and self._interval and now - self._last_plan > late:
             _, speed = self.forecaster.project(estimate, now)
-            action = plan.actions[plan.step_at(now + vehicle.delay)].tolist()
+            action = plan.actions[plan.step_at(now + self.forecaster.delay)].tolist()
             action = vehicle.leashed(action, self._inputs().odometry)
             self.outlet.drive(now, now - self.offset, action, speed)
 
