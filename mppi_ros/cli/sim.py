@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -104,7 +105,13 @@ def _drive(simulation: "Simulation", laps: int | None, duration: float | None) -
     total = duration
     if scorer:
         total = scorer.track.length * ((laps or 1) if scorer.track.closed else 1)
-    bar = tqdm(total=total and math.ceil(total), unit="m" if scorer else "s", delay=1, leave=False)
+    bar = tqdm(
+        total=total and math.ceil(total),
+        unit="m" if scorer else "s",
+        delay=1,
+        leave=False,
+        mininterval=0.1 if sys.stderr.isatty() else 5.0,
+    )
 
     def show(_: "Simulation") -> None:
         done = min(scorer.distance if scorer else simulation.time, total or math.inf)

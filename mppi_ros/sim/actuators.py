@@ -23,8 +23,11 @@ class Actuators:
         commands_speed = settings.command.type not in ("array", "ackermann_acceleration")
         self._has_loop = [commands_speed and name == "acceleration" for name in names]
         self._queues: list[deque[tuple[float, float]]] = [deque() for _ in names]  # (due, target)
-        self._targets = [0.0] * len(names)
-        self.action = self._type(*(min(max(0.0, each.min), each.max) for each in self._limits))
+        self._targets = [
+            min(max(self._type._field_defaults.get(name, 0.0), limits.min), limits.max)
+            for name, limits in zip(names, self._limits, strict=True)
+        ]
+        self.action = self._type(*self._targets)
 
     def send(self, command: Command, time: float) -> None:
         """Takes a command that arrives at `time`."""

@@ -59,8 +59,7 @@ class Simulation:
         self.settings, self.track, self.grid = settings, track, grid
         self._listener = listener
         seed = settings.mppi.seed
-        start = track.start if track else (0.0, 0.0, 0.0)
-        self.plant = Plant(settings, start, seed, EPOCH, body)
+        self.plant = Plant(settings, track.start if track else None, seed, EPOCH, body)
         self.referee = Referee(track, settings.footprint, grid)
         self.driver = self._connect()
         self._sight = None

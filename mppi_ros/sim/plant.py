@@ -22,7 +22,7 @@ class Plant:
     def __init__(
         self,
         settings: Settings,
-        start: Pose = (0.0, 0.0, 0.0),
+        start: Pose | None = None,
         seed: int = 0,
         time: float = 0.0,
         body: Body | None = None,
@@ -31,7 +31,7 @@ class Plant:
         self._settings = settings
         self._body = body or make_body(settings)
         self._random = np.random.default_rng([seed, 1])
-        self.place(**dict(zip(POSE, start, strict=True)))
+        self.place(**dict(zip(POSE, start or (), strict=False)))
 
     @property
     def state(self) -> Any:

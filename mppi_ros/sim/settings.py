@@ -58,6 +58,3 @@ class SimSettings(NamedTuple):
     path_noise: Annotated[
         float, Setting("m", "Standard deviation of each piece's shift in x and y", ge=0, le=10)
     ] = 0.0
-
-
-SECTIONS = {"plant": PlantSettings(), "sim": SimSettings()}
