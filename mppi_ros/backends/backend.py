@@ -18,6 +18,7 @@ class Backend(ABC):
 
     name: str
     description: str  # for the log
+    diverged = 0  # rollouts so far that a physics engine gave up on
 
     def __init__(self, program: Program, settings: MppiSettings) -> None:
         shape = program.shape

@@ -70,7 +70,7 @@ def solve(
                 whole = roll_out(tile, column, sample, steps, inputs, tables)
                 generate_action_weights(tile, column, sample, samples, steps, inputs, whole)
             for step in range(steps + EXTRA_STEPS):
-                reduce_actions(tile, pitch, 0, step, steps, partials, part * size + step * record)
+                reduce_actions(tile, pitch, step, steps, partials, part * size + step * record)
         fetch_and_add(counters, FINISHED, 1)
     if len(sums):
         while fetch_and_add(counters, FINISHED, 0) < end:
@@ -90,19 +90,22 @@ def replay(strips: int, steps: int, inputs: Buffer, tables: Any, tile: Buffer) -
 def link_solve(program: Program) -> Any:
     """`solve`, compiled for `program`."""
     buffers = ", ".join([_FLOATS] * 3)
-    return _link(
+    return link_cpu(
         program, solve, f"void(i8[::1], i8, i8, i8, {_FLOATS}, {_TABLES}, {buffers})", False
     )
 
 
 def link_replay(program: Program) -> Any:
     """`replay`, compiled for `program`."""
-    return _link(program, replay, f"void(i8, i8, {_FLOATS}, {_TABLES}, {_FLOATS})", True)
+    return link_cpu(program, replay, f"void(i8, i8, {_FLOATS}, {_TABLES}, {_FLOATS})", True)
 
 
-def _link(program: Program, entry: Any, signature: str, detailed: bool) -> Any:
+def link_cpu(
+    program: Program, entry: Any, signature: str, detailed: bool, strips: int = STRIPS
+) -> Any:
+    """`entry` and the stages that it calls, as vector code."""
     options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     inner = njit(forceinline=True, no_cpython_wrapper=True, **options)
     outer = njit(signature, cache=True, nogil=True, **options)
-    sizes = {"STRIDE": LANES, "STRIPS": STRIPS}
+    sizes = {"STRIDE": LANES, "PADDING": 0, "STRIPS": strips}
     return program.link(entry, lanes.bindings, sizes, inner, outer, detailed)

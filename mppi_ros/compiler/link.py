@@ -14,21 +14,24 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
+from mppi_ros.compiler.source import GENERATED
+
 Jit = Callable[[Any], Any]
 
 
 def link(entry: Any, bindings: Mapping[str, Any], key: str, inner: Jit, outer: Jit) -> Any:
     """`outer(entry)`, calling `inner(f)` for each function `f` that `bindings` does not replace.
 
-    `key` must determine `bindings`. A bound Python function is linked like any other.
+    `key` must determine `bindings`. Only this package's functions are linked, bound ones too.
     """
     functions: dict[FunctionType, dict[str, Any]] = {}
 
     def collect(function: FunctionType) -> None:
-        names = {**function.__globals__, **bindings}
+        generated = function.__code__.co_filename == GENERATED  # bound when it was defined
+        names = function.__globals__ if generated else {**function.__globals__, **bindings}
         functions[function] = {n: names[n] for n in function.__code__.co_names if n in names}
         for callee in functions[function].values():
-            if isinstance(callee, FunctionType) and callee not in functions:
+            if _is_ours(callee) and callee not in functions:
                 collect(callee)
 
     collect(entry)
@@ -41,7 +44,7 @@ def link(entry: Any, bindings: Mapping[str, Any], key: str, inner: Jit, outer: J
     @cache
     def copy(function: FunctionType) -> Any:
         used = functions[function].items()
-        names = {n: copy(value) if isinstance(value, FunctionType) else value for n, value in used}
+        names = {n: copy(value) if _is_ours(value) else value for n, value in used}
         clone = FunctionType(function.__code__, {"__name__": function.__module__, **names})
         clone.__qualname__ = f"{function.__name__}_{digest}"
         return (outer if function is entry else inner)(clone)
@@ -49,6 +52,10 @@ def link(entry: Any, bindings: Mapping[str, Any], key: str, inner: Jit, outer: J
     return copy(entry)
 
 
+def _is_ours(value: Any) -> bool:
+    return isinstance(value, FunctionType) and value.__module__.startswith("mppi_ros.")
+
+
 @cache
 def _contents(file: Path) -> bytes:
-    return b"" if file.name == "<generated>" else file.read_bytes()
+    return b"" if file.name == GENERATED else file.read_bytes()

@@ -13,6 +13,7 @@ Word = Any  # 32 random bits per sample; any higher bits are to be ignored
 Buffer = Any  # a flat float32 array
 
 real = np.float32
+span = range  # of non-negative numbers, counting up
 absolute, minimum, maximum = np.absolute, np.minimum, np.maximum
 sqrt, exp, log_of_positive, sin, cos = np.sqrt, np.exp, np.log, np.sin, np.cos
 

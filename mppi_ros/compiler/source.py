@@ -9,6 +9,7 @@ import numpy as np
 
 from mppi_ros.compiler.graph import Symbol, number
 
+GENERATED = "<generated>"  # in place of a file name
 INFIX = {op: op for op in ("+", "-", "*", "/", "<", "<=", "==", "&", "|")} | {"anchored": "+"}
 _SAME_IN_NUMPY = "absolute minimum maximum copysign floor sqrt exp log power sin cos arctan"
 
@@ -66,7 +67,7 @@ def needed(results: Any, through_uniform: bool = False) -> list[Symbol]:
 def define(source: str, primitives: Mapping[str, Any]) -> dict[str, Any]:
     """The namespace that results from running `source` among `primitives`."""
     namespace = {"__name__": __name__, "inf": math.inf, "nan": math.nan, **primitives}
-    exec(compile(source, "<generated>", "exec"), namespace)
+    exec(compile(source, GENERATED, "exec"), namespace)
     return namespace
 
 

@@ -39,6 +39,7 @@ class Status(NamedTuple):
     progress: float  # m along the spline
     offset: float  # m to its left
     calls: int
+    diverged: int  # rollouts so far that MuJoCo gave up on
 
 
 class MppiController:
@@ -76,12 +77,14 @@ class MppiController:
         )
         program = Program(problem)
         self.State, self.Action = program.state, program.action
+        self.needs_spline = "spline" in program.tables
         self._backend = make_backend(backend, program, problem, settings, self.log)
         self.backend: str = self._backend.name
         self._inputs = Inputs(program.shape, self._backend.inputs)
         self._inputs.set_sampling(settings, problem.actuators)
         self._scene = Scene(program, problem, self._backend, self._inputs)
-        self._plan = Plan(settings.steps, settings.dt, problem.actuators)
+        neutral = [self.Action._field_defaults.get(name, 0.0) for name in self.Action._fields]
+        self._plan = Plan(settings.steps, settings.dt, problem.actuators, neutral)
         self._shape, self._calls, self._valid = program.shape, 0, True
         self._temperature: float | None = None
 
@@ -211,7 +214,13 @@ class MppiController:
         )
         scene, used = self._scene, 1.0 / inverse if inverse else 0.0
         return Status(
-            self._valid, effective, used, scene.progress or 0.0, scene.offset, self._calls
+            self._valid,
+            effective,
+            used,
+            scene.progress or 0.0,
+            scene.offset,
+            self._calls,
+            self._backend.diverged,
         )
 
     @property

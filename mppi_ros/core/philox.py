@@ -16,6 +16,7 @@ from mppi_ros.compiler.primitives import (
     real,
     same_word,
     sin,
+    span,
     sqrt,
     to_real,
 )
@@ -28,7 +29,7 @@ TURN = real(2.0 * math.pi * 2.0**-32)
 def philox(counter: Words, key0: Word, key1: Word) -> Words:
     """Four random words for a counter and a key."""
     c0, c1, c2, c3 = counter
-    for _ in range(10):
+    for _ in span(10):
         high0, low0 = multiply_wide(0xD2511F53, c0)
         high1, low1 = multiply_wide(0xCD9E8D57, c2)
         c0, c1, c2, c3 = high1 ^ c1 ^ key0, low1, high0 ^ c3 ^ key1, low0

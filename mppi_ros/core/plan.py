@@ -24,8 +24,10 @@ class Plan:
     grid would blur it a little with every call.
     """
 
-    def __init__(self, steps: int, dt: float, actuators: Sequence[Actuator]) -> None:
-        self.dt = dt
+    def __init__(
+        self, steps: int, dt: float, actuators: Sequence[Actuator], neutral: Sequence[float]
+    ) -> None:
+        self.dt, self._neutral = dt, neutral
         self.nominal: Floats = np.zeros((steps, len(actuators)), np.float32)
         self._actuators = np.zeros((5, len(actuators)))
         self.sent = self._actuators[SENT]  # the last action
@@ -37,8 +39,8 @@ class Plan:
         self._actuators[:SENT] = np.transpose(actuators)
 
     def reset(self, action: Any) -> None:
-        """Plans to hold `action`, or the action nearest to zero."""
-        self.sent[:] = np.clip(0.0 if action is None else action, *self._actuators[:RATE])
+        """Plans to hold `action`, or the neutral one."""
+        self.sent[:] = np.clip(self._neutral if action is None else action, *self._actuators[:RATE])
         self.nominal[:] = self.sent
         self.time: float | None = None
         self.first_dt = self.dt

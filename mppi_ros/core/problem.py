@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from mppi_ros.core.grid import Frame as GridFrame
-from mppi_ros.core.spline import Frame as SplineFrame
 from mppi_ros.core.declarations import Actuator, Cost, Setting, metadata, signature
+from mppi_ros.core.grid import Frame as GridFrame
 from mppi_ros.core.settings import Footprint, Limits
+from mppi_ros.core.spline import Frame as SplineFrame
 from mppi_ros.errors import InputError
 
 Part = TypeVar("Part")

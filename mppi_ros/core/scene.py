@@ -9,7 +9,7 @@ import numpy as np
 from mppi_ros.backends.backend import Backend
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.inputs import Inputs
-from mppi_ros.core.layout import SPLINE_OFFSET, SPLINE_ROW
+from mppi_ros.core.layout import ORIGIN_X, ORIGIN_Y, SPLINE_OFFSET, SPLINE_ROW
 from mppi_ros.core.problem import Problem
 from mppi_ros.core.program import Program
 from mppi_ros.core.spline import Spline
@@ -97,8 +97,8 @@ class Scene:
         header[SPLINE_ROW], header[SPLINE_OFFSET] = self.spline.row(self.progress)
 
     def _move_origin(self, state: list[float]) -> None:
-        self._origins = [(i, float(round(state[i]))) for i, _ in self._origins]
+        self._origins = [(i, float(np.float32(round(state[i])))) for i, _ in self._origins]
         self.origin = np.zeros(len(state))
         for i, origin in self._origins:
-            self.origin[i] = origin
+            self.origin[i] = self._inputs.header[ORIGIN_X if i == self._x else ORIGIN_Y] = origin
         self.change(**{f"origin_{self._names[i]}": origin for i, origin in self._origins})

@@ -88,8 +88,8 @@ class Limits(NamedTuple):
 class Footprint(NamedTuple):
     """`footprint.*`: the outline of the vehicle around the model's (x, y)."""
 
-    length: Annotated[float, Setting("m", "Length of the rectangle", ge=0, le=50)] = 2.8
-    width: Annotated[float, Setting("m", "Width of the rectangle", ge=0, le=50)] = 1.4
+    length: Annotated[float, Setting("m", "Length of the rectangle", ge=0, le=50, live=False)] = 2.8
+    width: Annotated[float, Setting("m", "Width of the rectangle", ge=0, le=50, live=False)] = 1.4
     radius: Annotated[
         float, Setting("m", "If above 0, a disc in place of the rectangle", ge=0, le=50, live=False)
     ] = 0.0

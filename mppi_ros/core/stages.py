@@ -19,6 +19,7 @@ from mppi_ros.compiler.primitives import (
     real,
     same_word,
     sample_numbers,
+    span,
     spread,
     spread_word,
     store,
@@ -50,7 +51,8 @@ from mppi_ros.core.philox import box_muller, philox
 # Bound by `Program.link`.
 SHAPE: Shape
 STRIDE: int  # floats from one row of a tile to the next
-STRIPS: int  # threads or vectors of samples in a tile; a power of two
+PADDING: int  # more floats from one step to the next
+STRIPS: int  # threads or vectors of samples in a tile
 begin: Any  # the generated functions of `rollout.py`
 advance: Any
 conclude: Any
@@ -61,7 +63,7 @@ NEGLIGIBLE = real(-40.0)  # log of a weight that adds nothing to 1 and whose squ
 
 def cell(column: int, step: int, row: int) -> int:
     """The index in a tile of a step's row."""
-    return column + (step * SHAPE.rows + row) * STRIDE
+    return column + step * (SHAPE.rows * STRIDE + PADDING) + row * STRIDE
 
 
 def generate_normals(
@@ -75,7 +77,7 @@ def generate_normals(
     counter = (sample_numbers(sample), same_word(draw), call_low, call_high)
     words = philox(counter, spread_word(inputs, SEED_LOW), spread_word(inputs, SEED_HIGH))
     normals = box_muller(words[0], words[1]) + box_muller(words[2], words[3])
-    for i in range(4):
+    for i in span(4):
         number = 4 * draw + i
         step = number // SHAPE.actions
         if step < steps:
@@ -85,11 +87,11 @@ def generate_normals(
 def generate_brownians(tile: Buffer, column: int, sample: int, step: int, inputs: Buffer) -> None:
     """Stage 1, second half: b[t] = rho b[t - 1] + scale L z[t], in place of z[t]."""
     scale = load(inputs, SCALES, sample % SCALE_COUNT)
-    for from_last in range(SHAPE.actions):  # L is lower triangular: z[i] is now needed no more
+    for from_last in span(SHAPE.actions):  # L is lower triangular: z[i] is now needed no more
         i = SHAPE.actions - 1 - from_last
         row = SHAPE.mixing + i * SHAPE.actions
         noise = spread(inputs, row, 0) * load(tile, cell(column, step, 0), 0)
-        for j in range(1, i + 1):
+        for j in span(1, i + 1):
             noise += spread(inputs, row, j) * load(tile, cell(column, step, j), 0)
         noise = scale * noise
         if step > 0:
@@ -101,7 +103,7 @@ def generate_log_probability_density(tile: Buffer, column: int, step: int) -> No
     """Stage 2: d[t] = -|z[t]|^2 / 2."""
     z = load(tile, cell(column, step, 0), 0)
     square = z * z
-    for i in range(1, SHAPE.actions):
+    for i in span(1, SHAPE.actions):
         z = load(tile, cell(column, step, i), 0)
         square += z * z
     store(tile, cell(column, step, SHAPE.actions), 0, real(-0.5) * square)
@@ -118,7 +120,7 @@ def populate_cost(
     spline, grid, recorded = tables
     carry, constants, whole = begin(inputs, spline)
     number = to_real(sample_numbers(sample))
-    for step in range(steps):
+    for step in span(steps):
         generate_log_probability_density(tile, column, step)
         generate_brownians(tile, column, sample, step, inputs)
         dt = spread(inputs, DT if step else FIRST_DT, 0)
@@ -128,10 +130,10 @@ def populate_cost(
             carry, constants, dt, row, tile, perturbation, inputs, nominal, spline, grid, recorded
         )
         whole += results[0]
-        for i in range(len(results)):
+        for i in span(len(results)):
             store(tile, cell(column, step, SHAPE.actions + 1 + i), 0, results[i])
     results = conclude(carry, constants, inputs, spline, grid, recorded)
-    for i in range(len(results)):
+    for i in span(len(results)):
         store(tile, cell(column, steps, SHAPE.actions + 1 + i), 0, results[i])
     return whole + results[0]
 
@@ -148,7 +150,7 @@ def generate_action_weights(
     valid = (absolute(whole) < real(math.inf)) & (to_real(sample_numbers(sample)) < real(samples))
     to_go = load(tile, cell(column, steps, SHAPE.actions + 1), 0)
     density = real(0.0) * alpha
-    for from_last in range(steps):
+    for from_last in span(steps):
         at = cell(column, steps - 1 - from_last, SHAPE.actions)
         density += load(tile, at, 0)
         to_go += load(tile, at, STRIDE)
@@ -163,32 +165,29 @@ def _log_weight(valid: Any, value: Any) -> Any:
     return where(valid, minimum(LARGEST, maximum(-LARGEST, value)), real(NO_WEIGHT))
 
 
-def reduce_actions(
-    tile: Buffer, pitch: int, skew: int, step: int, steps: int, sums: Buffer, at: int
-) -> None:
+def reduce_actions(tile: Buffer, pitch: int, step: int, steps: int, sums: Buffer, at: int) -> None:
     """Stage 5: adds a tile's weighted perturbations for one step to the record `sums[at:]`.
 
-    The tile's strips are `pitch` apart. Starting at strip `skew` keeps the threads of a GPU
-    warp, which take one step each, on different banks of shared memory.
+    The tile's strips are `pitch` apart.
     """
     weights = cell(0, step, SHAPE.actions)
-    highest = load(tile, weights, skew % STRIPS * pitch)
-    for strip in range(1, STRIPS):
-        highest = maximum(highest, load(tile, weights, (strip + skew) % STRIPS * pitch))
+    highest = load(tile, weights, 0)
+    for strip in span(1, STRIPS):
+        highest = maximum(highest, load(tile, weights, strip * pitch))
     peak = rebase(sums, at, lane_max(highest))
     total = square = zero = real(0.0) * highest
-    for strip in range(STRIPS):
-        column = (strip + skew) % STRIPS * pitch
+    for strip in span(STRIPS):
+        column = strip * pitch
         weight = exp(maximum(NEGLIGIBLE, load(tile, weights, column) - peak))
         store(tile, weights, column, weight)
         total, square = total + weight, square + weight * weight
     sums[at + WEIGHT] += lane_sum(total)
     sums[at + SQUARE] += lane_sum(square)
     if step < steps:
-        for i in range(SHAPE.actions):
+        for i in span(SHAPE.actions):
             total = zero
-            for strip in range(STRIPS):
-                column = (strip + skew) % STRIPS * pitch
+            for strip in span(STRIPS):
+                column = strip * pitch
                 total += load(tile, weights, column) * load(tile, cell(0, step, i), column)
             sums[at + MEAN + i] += lane_sum(total)
 
@@ -196,7 +195,7 @@ def reduce_actions(
 def clear(sums: Buffer, at: int) -> None:
     """Makes a record that of no samples."""
     sums[at + PEAK] = real(NO_WEIGHT)
-    for i in range(WEIGHT, MEAN + SHAPE.actions):
+    for i in span(WEIGHT, MEAN + SHAPE.actions):
         sums[at + i] = real(0.0)
 
 
@@ -206,7 +205,7 @@ def rebase(sums: Buffer, at: int, peak: Any) -> Any:
     if peak <= old:
         return old
     factor = _weight(old - peak)
-    for i in range(WEIGHT, MEAN + SHAPE.actions):
+    for i in span(WEIGHT, MEAN + SHAPE.actions):
         sums[at + i] *= factor * factor if i == SQUARE else factor
     sums[at + PEAK] = peak
     return peak
@@ -215,7 +214,7 @@ def rebase(sums: Buffer, at: int, peak: Any) -> Any:
 def merge(sums: Buffer, at: int, others: Buffer, other: int) -> None:
     """Adds the record `others[other:]` to the record `sums[at:]`, in log space."""
     factor = _weight(others[other + PEAK] - rebase(sums, at, others[other + PEAK]))
-    for i in range(WEIGHT, MEAN + SHAPE.actions):
+    for i in span(WEIGHT, MEAN + SHAPE.actions):
         sums[at + i] += others[other + i] * (factor * factor if i == SQUARE else factor)
 
 

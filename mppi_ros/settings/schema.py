@@ -24,6 +24,7 @@ from mppi_ros.tracks.settings import MapSettings, SplineSettings, TrackSettings
 
 DEFAULT_PRESET = "formula_student"
 DEFAULT_MODEL = "kinematic_bicycle"
+SHAPES = (("footprint.length", "footprint.width"), ("footprint.radius",), ("footprint.polygon",))
 ROS_OWN = ("use_sim_time", "qos_overrides", "start_type_description_service")
 Delay = Annotated[float, Setting("s", "From sending this action to its effect", ge=0, le=2)]
 Type = Annotated[str, Setting("", "A built-in name, module:Class or file.py:Class", live=False)]
@@ -79,8 +80,8 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     The preset's keys that the chosen model and costs do not have are left out; any of `given`
     is an error.
     """
-    preset = str(given.get("preset", DEFAULT_PRESET)).lower()
-    values = {**_preset(preset), **given, "preset": preset}
+    preset = str(given.get("preset") or _default_preset(given)).lower()
+    values = {**_without_other_shapes(_preset(preset), given), **given, "preset": preset}
     types = {"model.type": str(values.get("model.type", DEFAULT_MODEL))}
     model = assign(instantiate("model.type", types["model.type"], "models"), values, "model")
     costs, removed = {}, []
@@ -91,7 +92,8 @@ def resolve(given: Mapping[str, Any]) -> Settings:
         else:
             types[key], costs[label] = name, instantiate(key, name, "costs")
     actions = dict(signature(model).actuators)
-    settings = Settings(model, costs, actions, dict.fromkeys(actions, 0.0), types)
+    delays = dict.fromkeys(actions, 0.0) | (model.delays() if hasattr(model, "delays") else {})
+    settings = Settings(model, costs, actions, delays, types)
     _refuse_unknown((k for k in given if not k.startswith(tuple(removed))), parameters(settings))
     return assign(settings, values)  # type: ignore[no-any-return]
 
@@ -109,6 +111,20 @@ def change(settings: Settings, given: Mapping[str, Any], live: bool = True) -> S
         if fixed and new != old:
             raise InputError(f"{key}: changing it needs a restart")
     return changed
+
+
+def _default_preset(given: Mapping[str, Any]) -> str:
+    """A car's costs and track are no start for an MJCF model."""
+    model = given.get("model.type", "mjcf" if "model.file" in given else "")
+    is_mjcf = model == "mjcf" or str(given.get("backend")).lower() == "mujoco"
+    return "mujoco" if is_mjcf else DEFAULT_PRESET
+
+
+def _without_other_shapes(preset: dict[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A footprint that is given replaces the preset's, which might otherwise take precedence."""
+    chosen = [shape for shape in SHAPES if any(given.get(key) for key in shape)]
+    dropped = {key for shape in SHAPES if chosen and shape not in chosen for key in shape}
+    return {key: value for key, value in preset.items() if key not in dropped}
 
 
 def _preset(name: str) -> dict[str, Any]:

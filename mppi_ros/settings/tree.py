@@ -71,6 +71,8 @@ def _validated(key: str, value: Any, leaf: tuple[str, Parameter]) -> Any:
         raise InputError(f"{key}: {value!r} is not a number")
     if isinstance(value, str) and get_origin(hint) is Literal:
         value = value.lower()
+    if get_origin(hint) is tuple and not isinstance(value, list | tuple):
+        value = [value]
     unbounded = math.inf in (default, setting.le)
     try:
         valid = _adapter(hint, setting, unbounded).validate_python(value)
