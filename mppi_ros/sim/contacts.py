@@ -43,15 +43,16 @@ class Outline:
     def distances(self, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
         """To each segment in the body frame; 0 or less if it touches or lies inside."""
         a, b = self._corners, self._next
-        gap = np.minimum(_to_segment(tails, a, b), _to_segment(a, tails, heads))
-        gap = np.minimum(gap, _to_segment(heads, a, b))
-        side = _side(tails, a, b)
-        crosses = (side * _side(heads, a, b) < 0) & (
-            _side(a, tails, heads) * _side(b, tails, heads) < 0
-        )
+        gap, side = _to_segment(tails, a, b), _side(tails, a, b)
         straddles = (a.imag > tails.imag) != (b.imag > tails.imag)
         inside = (straddles & (side * (b.imag - a.imag) > 0)).sum(axis=0) % 2 == 1
-        return np.where(inside | crosses.any(axis=0), 0.0, gap.min(axis=0)) - self.radius
+        if heads is not tails:  # points need no more
+            gap = np.minimum(
+                gap, np.minimum(_to_segment(a, tails, heads), _to_segment(heads, a, b))
+            )
+            between = _side(a, tails, heads) * _side(b, tails, heads) < 0
+            inside |= (between & (side * _side(heads, a, b) < 0)).any(axis=0)
+        return np.where(inside, 0.0, gap.min(axis=0)) - self.radius
 
 
 class Obstacles:
@@ -71,7 +72,8 @@ class Obstacles:
         if not len(found):
             return found, np.empty(0)
         turn = cmath.rect(1, -yaw)
-        tails, heads = (self.tails[found] - position) * turn, (self.heads[found] - position) * turn
+        tails = (self.tails[found] - position) * turn
+        heads = tails if self.heads is self.tails else (self.heads[found] - position) * turn
         return found, outline.distances(tails, heads) - self.radius
 
 

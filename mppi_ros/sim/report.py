@@ -1,5 +1,6 @@
 """Pictures of a track and of a run. No window is opened."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,7 +24,8 @@ CONE_COLOURS = {
     "orange": "#f07f13",
     "big_orange": "#e8590c",
 }
-# What is drawn over time beside the track: the first of each group that the log has.
+MAX_PANELS = 24
+# What is drawn over time below the track: the first two of these groups that the log has.
 TRACES = (
     {"speed": "m/s", "lateral_speed": "m/s"},
     {"steering": "rad", "steering_angle": "rad"},
@@ -43,7 +45,8 @@ def save_report(
     columns = {name: np.asarray(values, dtype=float) for name, values in log.items()}
     time = columns.pop("time")
     if track is None or not {"x", "y"} <= columns.keys():
-        groups = [{name: ""} for name in list(columns)[:24]]
+        names, each = list(columns), math.ceil(len(columns) / MAX_PANELS)
+        groups = [dict.fromkeys(names[i : i + each], "") for i in range(0, len(names), each)]
         across = 1 + len(groups) // 9
         figure = Figure((5 + 4 * across, 1 + 1.3 * len(groups) / across), layout="constrained")
         panels = figure.subplots(
@@ -156,7 +159,10 @@ def _draw_traces(
         axes.plot(time, columns[name], linewidth=1, label=name)
     for contact in contacts:
         axes.axvline(contact.time, color="red", linewidth=0.8, alpha=0.6)
-    axes.set_ylabel(f"{names[0]} ({units[names[0]]})" if units[names[0]] else names[0])
+    if units[names[0]]:
+        axes.set_ylabel(f"{names[0]} ({units[names[0]]})")
+    elif len(names) == 1:
+        axes.set_ylabel(names[0])
     axes.grid(alpha=0.3)
     axes.margins(x=0)
     if len(names) > 1:

@@ -140,18 +140,25 @@ class Scorer:
         outline, sight = self._outline, max(self._outline.reach, 0.1)
         cones, gaps = self._cones.near(outline, position, yaw, sight)
         touching = {("cone", int(cone)) for cone in cones[gaps <= 0]}
-        walls, wall_gaps = (self._cells or self._walls).near(outline, position, yaw, sight)
-        if self._cells is None:  # at a crossing, the other road's walls are on another level
-            apart = abs(self._wall_stations[walls] - self.progress % self.track.length)
-            apart = np.minimum(apart, self.track.length - apart) if self.track.closed else apart
-            wall_gaps = wall_gaps[apart < 3 * (outline.reach + self._place.widest)]
-        to_wall = wall_gaps.min(initial=sight)
+        to_wall = self._to_wall(position, yaw, sight)
         if to_wall <= 0 or (self._grid is not None and is_occupied(self._grid, position)):
             touching.add(("wall", 0))
         for kind, _ in sorted(touching - self._touching):
             self.contacts.append(Contact(time, position.real, position.imag, kind))
         self._touching = touching
         return float(min(to_wall, gaps.min(initial=sight)))
+
+    def _to_wall(self, position: complex, yaw: float, sight: float) -> float:
+        track, outline = self.track, self._outline
+        if self._cells is not None:
+            return self._cells.near(outline, position, yaw, sight)[1].min(initial=sight)
+        if not track.walls:
+            return sight
+        walls, gaps = self._walls.near(outline, position, yaw, sight)
+        apart = abs(self._wall_stations[walls] - track.stations[self._place.index])
+        apart = np.minimum(apart, track.length - apart) if track.closed else apart
+        # At a crossing, the other road's walls are on another level.
+        return gaps[apart < 3 * (outline.reach + self._place.widest)].min(initial=sight)
 
 
 class _Place:

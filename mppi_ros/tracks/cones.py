@@ -8,7 +8,7 @@ from mppi_ros.errors import InputError
 from mppi_ros.tracks import curves
 from mppi_ros.tracks.corridor import both_widths, clear_of_cones, fit_corridor
 from mppi_ros.tracks.lanes import find_lane, lane_sides, place
-from mppi_ros.tracks.track import CONE_RADIUS, Track, check_length, first_pose
+from mppi_ros.tracks.track import CONE_RADIUS, MAX_POINTS, Track, check_scale, first_pose
 
 MAX_CONES = 20_000
 SIDES = {"blue": 1, "yellow": -1, "orange": 0, "big_orange": 0}  # any other colour is clutter
@@ -36,8 +36,8 @@ def track_from_cones(layout: ConeMap) -> Track:
     cones, sides = layout.cones[marks], np.array([SIDES[name] for name in colours[marks]])
     gates, closed = find_lane(cones, sides, layout.closed)
     middle = cones[gates].mean(axis=1)
-    check_length(curves.stations(middle, closed)[-1])
     width = float(np.percentile(abs(np.diff(cones[gates])), 25))
+    check_scale(curves.stations(middle, closed)[-1], width)
     lines = lane_sides(cones, gates, closed, width)
     if not closed:
         middle, lines = _with_run_up(middle, lines, layout.start, width)
@@ -107,7 +107,8 @@ def _centre(middle: np.ndarray, closed: bool, edges: list[np.ndarray], width: fl
     left, right = both_widths(centre, closed, [edge[::4] for edge in edges], width)
     centre = centre + 0.5j * (left - right) * curves.tangents(centre, closed)
     centre = curves.smoothed(curves.resample(centre, closed, width / 12), closed, 7.0)
-    return curves.resample(centre, closed, width / 12)
+    spacing = max(width / 12, curves.stations(centre)[-1] / MAX_POINTS)
+    return curves.resample(centre, closed, spacing)
 
 
 def _on_the_edge(

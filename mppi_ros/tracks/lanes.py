@@ -18,7 +18,9 @@ def place(point: complex) -> str:
 
 def find_lane(cones: np.ndarray, sides: np.ndarray, closed: bool | None) -> Lane:
     """`cones` [n] complex; `sides` [n] 1 left, -1 right, 0 either; `closed` None if unknown."""
+    _check_colours(sides)
     kept = _distinct(cones, sides)
+    _check_colours(sides[kept])
     cones, sides = cones[kept], sides[kept]
     tracer = Tracer(cones, sides)
     seeds = tracer.seeds()
@@ -29,7 +31,8 @@ def find_lane(cones: np.ndarray, sides: np.ndarray, closed: bool | None) -> Lane
             break
     lane = max(lanes[len(lanes) > 1 :], key=lambda lane: _score(lane, sides, closed))
     _check(lane, cones, sides, tracer.width, closed)
-    return Lane(kept[_with_skipped(lane.gates, cones, sides)], lane.closed)
+    gates = _without_borrowed(_with_skipped(lane.gates, cones, sides), lane.closed, cones)
+    return Lane(kept[gates], lane.closed)
 
 
 def refuse_skidpad(cones: np.ndarray) -> None:
@@ -50,17 +53,20 @@ def refuse_skidpad(cones: np.ndarray) -> None:
         )
 
 
+def _check_colours(sides: np.ndarray) -> None:
+    left, right = np.count_nonzero(sides == 1), np.count_nonzero(sides == -1)
+    if min(left, right) < 3:
+        raise InputError(
+            f"{left} left (blue) and {right} right (yellow) cones; a track needs 3 of each"
+        )
+
+
 def _distinct(cones: np.ndarray, sides: np.ndarray) -> np.ndarray:
     """Indices of the cones without their duplicates, in an order that is not the file's."""
-    kept = np.unique(cones, return_index=True)[1]
-    left, right = (cones[kept][sides[kept] == side] for side in (1, -1))
-    if min(len(left), len(right)) < 3:
-        raise InputError(
-            f"{len(left)} left (blue) and {len(right)} right (yellow) cones; "
-            "a track needs at least 3 of each"
-        )
-    width = np.median(curves.nearest(left, right)[0])
-    kept = kept[np.argsort(sides[kept] == 0, kind="stable")]  # orange gives way
+    width = np.median(curves.nearest(np.unique(cones[sides == 1]), cones[sides == -1])[0])
+    order = np.argsort(sides == 0, kind="stable")  # orange gives way
+    kept = order[np.unique(cones[order], return_index=True)[1]]
+    kept = kept[np.argsort(sides[kept] == 0, kind="stable")]
     tree, gone = KDTree(curves.as_points(cones[kept])), np.zeros(len(kept), bool)
     crowded = tree.query(tree.data, [2])[0][:, 0] < SAME_CONE * width
     for index in np.flatnonzero(crowded):
@@ -70,17 +76,37 @@ def _distinct(cones: np.ndarray, sides: np.ndarray) -> np.ndarray:
     return kept[~gone]
 
 
+def _orders(gates: np.ndarray, closed: bool) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each side's cones in driving order, and the gates as places in those two lists."""
+    changes = np.diff(gates, axis=0, prepend=gates[-1:] if closed else -1) != 0
+    orders = [gates[changes[:, own], own] for own in (0, 1)]
+    return orders, (changes.cumsum(axis=0) - 1) % [len(order) for order in orders]
+
+
+def _without_borrowed(gates: np.ndarray, closed: bool, cones: np.ndarray) -> np.ndarray:
+    """The gates, less any swerve to a cone that lies in line with a road that crosses."""
+    orders, ranks = _orders(gates, closed)
+    for order in orders:
+        turn, least = abs(curves.turns(cones[order], closed)), np.full(len(cones), np.inf)
+        np.minimum.at(least, order, turn)
+        for index in np.flatnonzero(turn > least[order] + 0.3):
+            order[index] = order[index - 1]
+    return np.stack([order[rank] for order, rank in zip(orders, ranks.T, strict=True)], axis=1)
+
+
 def _with_skipped(gates: np.ndarray, cones: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Puts back the cones that the search jumped over, where they lie in line with their side."""
+    """Puts back the cones that a long step jumped over, where they lie in line with it."""
     for own, side in ((0, 1), (1, -1)):
-        for cone in np.setdiff1d(np.flatnonzero(sides == side), gates):
-            line = cones[gates[:, own]]
-            steps, reach = abs(np.diff(line)), abs(line - cones[cone])
-            detour = (reach[:-1] + reach[1:]) / np.maximum(steps, 1e-9)
-            at = detour.argmin()
-            if detour[at] < 1.15 and steps[at] > 1.4 * np.median(steps[steps > 0]):
-                gates = np.insert(gates, at + 1, gates[at], axis=0)
-                gates[at + 1, own] = cone
+        same = np.flatnonzero(sides == side)
+        allowed = np.where(np.isin(same, gates), 1.01, 1.15)  # detours
+        line = cones[gates[:, own]]
+        steps = abs(np.diff(line))
+        for at in np.flatnonzero(steps > 1.4 * np.median(steps[steps > 0]))[::-1]:
+            there, on = abs(cones[same] - line[at]), abs(cones[same] - line[at + 1])
+            between = (there + on < allowed * steps[at]) & (np.minimum(there, on) > 0.1 * steps[at])
+            skipped = np.tile(gates[at], (between.sum(), 1))
+            skipped[:, own] = same[between][there[between].argsort()]
+            gates = np.insert(gates, at + 1, skipped, axis=0)
     return gates
 
 
@@ -124,9 +150,8 @@ def lane_sides(
     cones: np.ndarray, gates: np.ndarray, closed: bool, width: float
 ) -> list[np.ndarray]:
     """The left and right line of cones. Where one has a gap, it runs parallel to the other."""
-    changes = np.diff(gates, axis=0, prepend=gates[-1:] if closed else -1) != 0
-    lines = [cones[gates[changes[:, own], own]] for own in (0, 1)]
-    ranks = (changes.cumsum(axis=0) - 1) % [len(line) for line in lines]  # gates, as line indices
+    orders, ranks = _orders(gates, closed)
+    lines = [cones[order] for order in orders]
     bridged = []
     for own, side in ((0, 1), (1, -1)):
         line, other = lines[own], lines[1 - own]

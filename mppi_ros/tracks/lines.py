@@ -1,5 +1,6 @@
 """From a centre line or a race line to a track."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,8 @@ from mppi_ros.errors import InputError
 from mppi_ros.tracks import curves
 from mppi_ros.tracks.corridor import fit_corridor
 from mppi_ros.tracks.lanes import place
-from mppi_ros.tracks.track import Track, check_length, first_pose
+from mppi_ros.tracks.track import MAX_POINTS, Track, check_scale, first_pose
 
-MAX_POINTS = 200_000  # of the resampled line
 CORNER = np.radians(50)  # a waypoint that turns more than this is a corner and is not rounded
 REVERSAL = np.radians(120)
 
@@ -21,54 +21,78 @@ class Line(NamedTuple):
     points: np.ndarray  # [n] complex
     widths: np.ndarray | None = None  # [n, 2] left, right
     speeds: np.ndarray | None = None  # [n] m/s
+    yaws: np.ndarray | None = None  # [n] rad, the way the vehicle should face
 
     def take(self, index: np.ndarray) -> "Line":
         """Some of the rows."""
-        widths, speeds = (None if v is None else v[index] for v in (self.widths, self.speeds))
-        return Line(self.points[index], widths, speeds)
+        return Line._make(None if values is None else values[index] for values in self)
 
 
 def track_from_line(line: Line, width: float, closed: bool | None) -> Track:
     """`width` (m) serves where the line has none; `closed` None decides from its ends."""
-    check_length(curves.stations(line.points)[-1])
     if line.widths is not None:
         width = float(np.median(line.widths.sum(axis=1)))
-    line = line.take(_moving(line.points, min(width, curves.stations(line.points)[-1]) / 100))
+    line, closed = _one_pass(line, width, closed)
+    at, given, centre = _dense(line, closed, width)
+    left = right = np.full(len(centre), width / 2)
+    speeds = None if line.speeds is None else curves.sample(line.speeds, closed, at)
+    walls = []
+    if line.widths is not None:
+        rooms = [curves.sample(column, closed, at) for column in line.widths.T]
+        walls = _walls(given, rooms, centre, closed)
+        along = curves.stations(centre)
+        even = curves.resample(centre, closed, along[-1] / (len(along) - 1))
+        centre, left, right = fit_corridor(even, closed, walls, width)
+        if speeds is not None:
+            speeds = np.interp(np.linspace(0, along[-1], len(centre)), along, speeds)
+    track = Track(
+        curves.as_points(centre), left, right, closed, first_pose(centre, closed),
+        speeds=speeds, walls=tuple(curves.as_points(wall) for wall in walls),
+    )  # fmt: skip
+    return track if closed or line.yaws is None else _with_yaws(track, line.points, line.yaws)
+
+
+def _one_pass(line: Line, width: float, closed: bool | None) -> tuple[Line, bool]:
+    """The line without repeated points or laps, and whether it is closed."""
+    length = curves.stations(line.points)[-1]
+    check_scale(length, width)
+    line = line.take(_moving(line.points, min(width, length) / 100))
     end = _end_of_lap(line.points, width)
     closed = end is not None if closed is None else closed
-    line = line.take(np.arange(end if closed and end else len(line.points)))
-    if len(line.points) < 2 + closed:
-        raise InputError("a circuit needs at least 3 different points")
+    if closed and end:
+        line = line.take(np.arange(end))
+    if closed and (len(line.points) < 3 or length < 1):
+        raise InputError("a circuit needs at least 3 different points, and 1 m of length")
     _check_order(line, closed)
+    return line, closed
 
+
+def _dense(line: Line, closed: bool, width: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fractional indices of closely spaced points, the line there, and the line smoothed.
+
+    A line with corners is a polygon. If it has no widths, it is followed exactly.
+    """
     steps = abs(np.diff(curves.looped(line.points, closed)))
     spacing = max(min(width / 12, np.median(steps)), width / 40, steps.sum() / MAX_POINTS)
     at = curves.places(line.points, closed, spacing)
-    if line.widths is None and abs(curves.turns(line.points, closed)).max() > CORNER:
-        at = np.union1d(at.round(3), np.arange(len(line.points)))  # through every waypoint
-        centre = curves.sample(line.points, closed, at)
-    else:
-        sigma = min(max(_blur(line.points, closed, width) / spacing, 1), len(at) / 20)
-        centre = curves.smoothed(curves.rounded(line.points, closed, at), closed, sigma)
-    left = right = np.full(len(centre), width / 2)
-    speeds = None if line.speeds is None else curves.sample(line.speeds, closed, at)
-    walls = [] if line.widths is None else _walls(line.points, line.widths, centre, closed, at)
-    if walls:
-        given = curves.stations(centre)
-        centre, left, right = fit_corridor(
-            curves.resample(centre, closed, spacing), closed, walls, width
-        )
-        if speeds is not None:
-            speeds = np.interp(np.linspace(0, given[-1], len(centre)), given, speeds)
-    return Track(
-        curves.as_points(centre),
-        left,
-        right,
-        closed,
-        first_pose(centre, closed),
-        speeds=speeds,
-        walls=tuple(curves.as_points(wall) for wall in walls),
-    )
+    corners = np.flatnonzero(abs(curves.turns(line.points, closed)) > CORNER)
+    exact = line.widths is None and 0 < len(corners) < 5000
+    if exact:
+        at = np.union1d(at.round(3), corners)
+    given = (curves.sample if len(corners) else curves.rounded)(line.points, closed, at)
+    sigma = min(max(_blur(line.points, closed, width) / spacing, 1), len(at) / 20)
+    return at, given, given if exact else curves.smoothed(given, closed, sigma)
+
+
+def _with_yaws(track: Track, points: np.ndarray, yaws: np.ndarray) -> Track:
+    """An open path starts and ends as its yaws say, and runs backwards if they point back."""
+    if max(abs(yaws).max() - 4 * np.pi, abs(np.diff(yaws)).max() - 2 * np.pi - 0.1) > 0:
+        raise InputError("the yaw column must be in radians")
+    cusps = np.flatnonzero(abs(curves.turns(points, False)) > REVERSAL)
+    steps = np.diff(points)[: cusps.min(initial=len(points))]
+    reverse = np.median(np.cos(yaws[: len(steps)] - np.angle(steps))) < -0.9
+    start = (*track.start[:2], float(yaws[0]))
+    return replace(track, start=start, end_yaw=float(yaws[-1]), reverse=bool(reverse))
 
 
 def _blur(points: np.ndarray, closed: bool, width: float) -> float:
@@ -89,7 +113,11 @@ def _moving(points: np.ndarray, least: float) -> np.ndarray:
             kept.append(index)
     if len(kept) < 2:
         raise InputError("all points are the same")
-    return np.array([*kept[:-1], len(points) - 1])
+    index = np.array([*kept[:-1], len(points) - 1])
+    for cusp in np.flatnonzero(abs(curves.turns(points[index], False)) > REVERSAL):
+        around = np.arange(index[cusp - 1], index[cusp + 1])
+        index[cusp] = around[abs(points[around] - points[around[0]]).argmax()]
+    return index
 
 
 def _end_of_lap(points: np.ndarray, width: float) -> int | None:
@@ -100,8 +128,8 @@ def _end_of_lap(points: np.ndarray, width: float) -> int | None:
     """
     along, tangent = curves.stations(points), curves.tangents(points, False)
     steps, gap = np.diff(along), points[0] - points[-1]
-    if len(points) < 4:
-        return None
+    if len(points) < 4 or abs(curves.turns(points, False)).max() > np.radians(165):
+        return None  # out and back is no circuit
     if abs(gap) < 0.1 * min(steps[0], steps[-1]):
         return len(points) - 1
     seen = (points - points[0]) / tangent[0]
@@ -131,13 +159,11 @@ def _check_order(line: Line, closed: bool) -> None:
 
 
 def _walls(
-    points: np.ndarray, widths: np.ndarray, centre: np.ndarray, closed: bool, at: np.ndarray
+    given: np.ndarray, rooms: list[np.ndarray], centre: np.ndarray, closed: bool
 ) -> list[np.ndarray]:
     """The edges that the file describes, without the loops that they make inside tight turns."""
-    given, normal = curves.rounded(points, closed, at), 1j * curves.tangents(centre, closed)
-    walls = []
-    for column, side in zip(widths.T, (1, -1), strict=True):
-        room = curves.sample(column, closed, at)
+    normal, walls = 1j * curves.tangents(centre, closed), []
+    for room, side in zip(rooms, (1, -1), strict=True):
         wall = given + side * room * normal
         backwards = (curves.chords(wall, closed)[1] / normal).imag >= 0
         reach = min(8 * np.median(room) / abs(centre[1] - centre[0]) + 1, len(wall) / 2)  # points

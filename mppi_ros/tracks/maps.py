@@ -2,29 +2,24 @@
 
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from mppi_ros.core.grid import MAX_CELLS, Grid
 from mppi_ros.errors import InputError
 from mppi_ros.tracks.documents import numbers, parse_yaml
 from mppi_ros.tracks.files import naming, read_text
 
-if TYPE_CHECKING:
-    from mppi_ros.core.grid import Grid
-
-MAX_CELLS = 4096 * 4096
 MODES = ("trinary", "scale", "raw")
 
 
-def load_map(source: str | Path) -> "Grid":
-    """The map, with its distance field."""
-    from mppi_ros.core.grid import Grid
-
+def load_map(source: str | Path, occupied: int = 65, unknown_is_free: bool = False) -> Grid:
+    """The map, with its distance field. `load_map(*settings.map)` fits."""
     content = read_map(source)
     with naming("map", source):
-        return Grid(*content)
+        return Grid(*content, occupied, unknown_is_free)
 
 
 def read_map(source: str | Path) -> tuple[np.ndarray, float, tuple[float, float, float]]:

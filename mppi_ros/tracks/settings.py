@@ -18,7 +18,7 @@ class TrackSettings(NamedTuple):
         ),
     ] = "demo"
     width: Annotated[
-        float, Setting("m", "Width from edge to edge where no boundary is known", gt=0, le=1000)
+        float, Setting("m", "Width from edge to edge where no boundary is known", gt=0, le=100)
     ] = 3.0
     ends: Annotated[
         Literal["auto", "closed", "open"],
@@ -40,6 +40,16 @@ class MapSettings(NamedTuple):
     file: Annotated[
         str, Setting("", "A ROS map file (YAML) to simulate in", live=False, path=True)
     ] = ""
-
-
-SECTIONS = {"track": TrackSettings(), "spline": SplineSettings(), "map": MapSettings()}
+    occupied: Annotated[
+        int,
+        Setting(
+            "%",
+            "Cells from this value up are obstacles; 100 for an inflated Nav2 costmap",
+            ge=1,
+            le=100,
+            live=False,
+        ),
+    ] = 65
+    unknown_is_free: Annotated[
+        bool, Setting("", "Drive through unknown cells and beyond the map's edge", live=False)
+    ] = False

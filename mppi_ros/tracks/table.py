@@ -19,7 +19,7 @@ COLUMNS = {
     "width": r"(track)?widthm?",
     "speed": r"(target|ref)?(v|vx|vel|velocity|speed)(ref|racetraj|target)?(mps|ms)?",
     "tag": r"tag|(cone)?(colou?r|class|type)",
-    "yaw": r"(direction|yaw|heading)(rad)?",
+    "yaw": r"(direction|yaw|heading|theta)(rad)?",
 }
 NEAR_MISS = "width|^wtr|^(speed|vel(?!.*y)|vx)"  # to pass over such a column would change the track
 TAGS = {
@@ -111,7 +111,8 @@ def _line(rows: list[Row], columns: dict[str, int], points: np.ndarray) -> Line:
     if ("left" in values) != ("right" in values):
         raise InputError("there is a width column for one side only")
     widths = np.stack([values["left"], values["right"]], axis=1) if "left" in values else None
-    return Line(points, widths, values.get("speed"))
+    yaws = column(rows, columns["yaw"], "yaw") if "yaw" in columns else None
+    return Line(points, widths, values.get("speed"), yaws)
 
 
 def _cones(rows: list[Row], columns: dict[str, int], points: np.ndarray) -> ConeMap:

@@ -98,7 +98,7 @@ class Tracer:
         )
         back = self._two_faced[to] & (agreement[1] < 0)
         cost = abs(step) + 0.5 * np.maximum(against - 0.5, 0) ** 1.5
-        cost += ORANGE * (self.sides[to] == 0) + SHARED * back
+        cost += ORANGE * (self.sides[to] == 0) + back * (SHARED + 3 * (1 + agreement[1]))
         cost[(abs(step) > LONGEST_STEP) | (step == 0)] = np.inf
         order = np.argsort(cost, axis=1)
         columns = (cost, 2 * to + back, direction)

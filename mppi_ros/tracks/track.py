@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 CONE_RADIUS = 0.114  # m
 MAX_LENGTH = 100_000.0  # m
+MAX_WIDTH = 100.0  # m
+MAX_POINTS = 90_000  # of a centre line; a Spline takes a few more
 
 
 def _no_points() -> np.ndarray:
@@ -40,6 +42,8 @@ class Track:
     clutter: np.ndarray = field(default_factory=_no_points)  # [k, 2] cones that bound nothing
     walls: tuple[np.ndarray, ...] = ()  # left and right, [n, 2] each, if the file gives widths
     timed: tuple[tuple[float, float], ...] = ()  # from and to, in m along an open track
+    reverse: bool = False  # an open path begins backwards
+    end_yaw: float | None = None  # rad, if its file gives one
     notes: tuple[str, ...] = ()  # what a user should know about how the file was read
 
     @cached_property
@@ -81,19 +85,22 @@ class Track:
         """What the controller follows."""
         from mppi_ros.core.spline import Spline
 
-        return Spline(self.points, self.left, self.right, closed=self.closed, speeds=self.speeds)
+        return Spline(
+            self.points, self.left, self.right, self.closed, self.speeds, self.reverse, self.end_yaw
+        )
 
 
 def first_pose(centre: np.ndarray, closed: bool, index: int = 0) -> tuple[float, float, float]:
     """x, y and yaw on a (complex) centre line."""
-    point, heading = centre[index], np.angle(curves.tangents(centre, closed)[index])
+    point, heading = centre[index], np.angle(curves.chords(centre, closed)[1][index])
+    heading -= np.clip(curves.turns(centre, closed)[index] / 2, -0.05, 0.05)  # but not at a corner
     return float(point.real), float(point.imag), float(heading)
 
 
-def check_length(length: float) -> None:
-    """Refuses a line that cannot be a track in metres, before any work that grows with it."""
-    if not 0.1 <= length <= MAX_LENGTH:
+def check_scale(length: float, width: float) -> None:
+    """Refuses what cannot be a track in metres, before any work that grows with its size."""
+    if not (0.1 <= length <= MAX_LENGTH and width <= MAX_WIDTH):
         raise InputError(
-            f"the track is {length:.3g} m long; 0.1 m to {MAX_LENGTH / 1000:.0f} km is supported. "
-            "Are the coordinates in metres?"
+            f"the track is {length:.3g} m long and {width:.3g} m wide; the limits are 0.1 m to "
+            f"{MAX_LENGTH / 1000:.0f} km, and {MAX_WIDTH:.0f} m. Are the numbers in metres?"
         )

@@ -137,3 +137,20 @@ def test_the_command(write, tmp_path, capsys):
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert main(["track", str(tmp_path / "missing.csv")]) == 2
     assert "missing.csv" in capsys.readouterr().err
+
+
+def test_a_robots_path_keeps_its_cusp_and_its_headings(write):
+    out_and_back = np.append(np.linspace(0, 2, 403), np.linspace(2, 0, 403))
+    track = load_track(write(csv(out_and_back + 0j, "x,y,yaw", ",3.14")))
+    assert not track.closed and track.reverse and track.points[:, 0].max() == 2
+    assert track.start[2] == track.end_yaw == 3.14
+    with pytest.raises(InputError, match="radians"):
+        load_track(write("x,y,yaw\n0,0,0\n0,5,90"))
+
+
+def test_a_polygon_with_widths_keeps_its_straights(geometry, write):
+    square = np.array([25, 50, 50 + 50j, 50j, 0, 25])
+    track = load_track(write(csv(square, HEADER, ",2,2")))
+    for edge in track.edges():
+        room = geometry.distance(edge @ [1, 1j], square)
+        assert np.percentile(room, [10, 100]) == pytest.approx(2, abs=0.03)
