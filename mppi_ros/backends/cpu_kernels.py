@@ -6,6 +6,7 @@ from numba import njit
 
 from mppi_ros.compiler import lanes
 from mppi_ros.compiler.atomics import compare_and_swap, fetch_and_add, let_others_run
+from mppi_ros.compiler.link import LINKED
 from mppi_ros.compiler.primitives import Buffer
 from mppi_ros.compiler.vector import LANES
 from mppi_ros.core.layout import EXTRA_STEPS, MEAN, Shape
@@ -22,7 +23,7 @@ from mppi_ros.core.stages import (
 TILE = 128  # samples
 STRIPS = TILE // LANES
 CLAIMED, FINISHED = 0, 16  # counters of parts, a cache line apart
-SHAPE: Shape  # bound by `Program.link`
+SHAPE: Shape = LINKED
 
 _FLOATS = "f4[::1]"
 _TABLES = f"UniTuple({_FLOATS}, 3)"

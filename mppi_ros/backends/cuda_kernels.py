@@ -9,6 +9,7 @@ from typing import Any
 from numba import cuda, float32
 
 from mppi_ros.backends import cuda_primitives
+from mppi_ros.compiler.link import LINKED
 from mppi_ros.compiler.primitives import Buffer, span
 from mppi_ros.core.layout import EXTRA_STEPS, MEAN, Shape
 from mppi_ros.core.program import Program
@@ -23,8 +24,8 @@ from mppi_ros.core.stages import (
 
 WARP = 32
 PADDING = 1  # puts the threads of a reduction, a step each, on different banks of shared memory
-SHAPE: Shape  # bound by `link_kernel`
-SHARED_INPUTS: int  # their size; 0 if they and the tile are too large for shared memory
+SHAPE: Shape = LINKED
+SHARED_INPUTS: int = LINKED  # their size; 0 if they and the tile are too large for shared memory
 
 _FLOATS = "float32[::1]"
 

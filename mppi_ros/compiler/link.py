@@ -17,6 +17,7 @@ from typing import Any
 from mppi_ros.compiler.source import GENERATED
 
 Jit = Callable[[Any], Any]
+LINKED: Any = None  # the value, in its own module, of a global that `link` binds
 
 
 def link(entry: Any, bindings: Mapping[str, Any], key: str, inner: Jit, outer: Jit) -> Any:

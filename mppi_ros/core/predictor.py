@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from mppi_ros.compiler import fields
 from mppi_ros.compiler.graph import Graph
-from mppi_ros.compiler.link import link
+from mppi_ros.compiler.link import LINKED, link
 from mppi_ros.compiler.source import FLOAT64, Writer, define
 from mppi_ros.core.declarations import signature
 from mppi_ros.core.rollout import next_state
 from mppi_ros.errors import InputError
 
 Array = NDArray[np.float64]
-step: Any  # generated, and bound by `link`
+step: Any = LINKED  # generated, and bound by `link`
 
 
 def _integrate(values: Array, actions: Array, durations: Array, states: Array) -> None:

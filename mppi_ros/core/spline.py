@@ -57,6 +57,7 @@ class Spline:
     ) -> None:
         knots = _knots(points, left, right, NO_LIMIT if speeds is None else speeds)
         knots, chord_length, self.closed = _distinct(knots, closed)
+        self.knots = knots  # the distinct points given: rows of x, y, left, right and speed
         count = min(chord_length / SPACING, max(16 * len(knots), 2048), 32_768)
         rows = np.empty((curve.ROW, max(int(count), len(knots), 64)))
         self.length: float = curve.resample(knots, self.closed, rows)

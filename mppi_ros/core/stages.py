@@ -7,6 +7,7 @@ start in the tile and `sample` is the number of the first. `layout.py` describes
 import math
 from typing import Any
 
+from mppi_ros.compiler.link import LINKED
 from mppi_ros.compiler.primitives import (
     Buffer,
     absolute,
@@ -49,13 +50,13 @@ from mppi_ros.core.layout import (
 from mppi_ros.core.philox import box_muller, philox
 
 # Bound by `Program.link`.
-SHAPE: Shape
-STRIDE: int  # floats from one row of a tile to the next
-PADDING: int  # more floats from one step to the next
-STRIPS: int  # threads or vectors of samples in a tile
-begin: Any  # the generated functions of `rollout.py`
-advance: Any
-conclude: Any
+SHAPE: Shape = LINKED
+STRIDE: int = LINKED  # floats from one row of a tile to the next
+PADDING: int = LINKED  # more floats from one step to the next
+STRIPS: int = LINKED  # threads or vectors of samples in a tile
+begin: Any = LINKED  # the generated functions of `rollout.py`
+advance: Any = LINKED
+conclude: Any = LINKED
 
 LARGEST = real(1e37)  # of a log weight
 NEGLIGIBLE = real(-40.0)  # log of a weight that adds nothing to 1 and whose square is still normal

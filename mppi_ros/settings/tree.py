@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
@@ -62,20 +63,25 @@ def _children(node: Any, hint: Any) -> list[tuple[str, Any, Any]]:
 
 @cache
 def _hints(section: Any) -> dict[str, Any]:
-    return get_type_hints(section, include_extras=True)
+    """The fields' annotations. A field may be infinite if its default is."""
+    hints = get_type_hints(section, include_extras=True)
+    for name, default in section._field_defaults.items():
+        if default == math.inf:
+            setting = metadata(hints.get(name), Setting) or Setting("", "")
+            hints[name] = Annotated[float, replace(setting, le=math.inf)]
+    return hints
 
 
 def _validated(key: str, value: Any, leaf: tuple[str, Parameter]) -> Any:
-    _, (default, hint, setting) = leaf
+    _, (_, hint, setting) = leaf
     if isinstance(value, bool) and hint in (int, float):
         raise InputError(f"{key}: {value!r} is not a number")
     if isinstance(value, str) and get_origin(hint) is Literal:
         value = value.lower()
     if get_origin(hint) is tuple and not isinstance(value, list | tuple):
         value = [value]
-    unbounded = math.inf in (default, setting.le)
     try:
-        valid = _adapter(hint, setting, unbounded).validate_python(value)
+        valid = _adapter(hint, setting).validate_python(value)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].replace("Input should", "must", 1)
         raise InputError(f"{key}: {reason}, not {value!r}") from None
@@ -85,7 +91,8 @@ def _validated(key: str, value: Any, leaf: tuple[str, Parameter]) -> Any:
 
 
 @cache
-def _adapter(hint: Any, setting: Setting, unbounded: bool) -> TypeAdapter[Any]:
+def _adapter(hint: Any, setting: Setting) -> TypeAdapter[Any]:
+    unbounded = setting.le == math.inf
     if hint in (int, float):
         hint = Annotated[hint, Field(gt=setting.gt, ge=setting.ge, le=setting.le)]
     return TypeAdapter(hint, config=ConfigDict(allow_inf_nan=unbounded, coerce_numbers_to_str=True))

@@ -60,7 +60,10 @@ def oracle_philox(counter, key):
     c0, c1, c2, c3 = (np.asarray(word, np.uint64) for word in counter)
     mask, shift = np.uint64(0xFFFFFFFF), np.uint64(32)
     for i in range(10):
-        k0, k1 = (np.uint64((k + i * w) % 2**32) for k, w in zip(key, (0x9E3779B9, 0xBB67AE85)))
+        k0, k1 = (
+            np.uint64((k + i * w) % 2**32)
+            for k, w in zip(key, (0x9E3779B9, 0xBB67AE85), strict=True)
+        )
         p0, p1 = np.uint64(0xD2511F53) * c0, np.uint64(0xCD9E8D57) * c2
         c0, c1, c2, c3 = (p1 >> shift) ^ c1 ^ k0, p1 & mask, (p0 >> shift) ^ c3 ^ k1, p0 & mask
     return c0, c1, c2, c3
