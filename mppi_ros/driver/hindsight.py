@@ -15,7 +15,7 @@ from mppi_ros.driver.estimator import Estimate, Forecaster
 from mppi_ros.driver.frames import wrapped
 from mppi_ros.driver.outlet import Outlet
 
-EVERY = 0.04  # s between fits
+EVERY, ERROR_EVERY = 0.04, 0.25  # s between fits, and between samples of the error
 FIT_SPAN, ERROR_SPAN = 0.2, 0.5  # s that a prediction runs
 # What a good prediction misses by, mostly through the sensors' noise.
 USUAL_MISS = {"speed": 0.2, "lateral_speed": 0.15, "yaw_rate": 0.15}  # m/s, m/s, rad/s
@@ -36,7 +36,7 @@ class Hindsight:
     def __init__(self, outlet: Outlet) -> None:
         self._outlet, self._forecaster = outlet, Forecaster(outlet)
         self._past: deque[Estimate] = deque()
-        self._due = -math.inf
+        self._fitted = self._sampled = -math.inf
         self.forget()
 
     def forget(self) -> None:
@@ -54,10 +54,8 @@ class Hindsight:
     @property
     def factor(self) -> float:
         """The estimated grip, as a factor on `model.grip`."""
-        settings = self._outlet.vehicle.settings
-        grip = settings.grip
-        estimated = grip.estimate and "grip" in settings.model._fields
-        return min(max(self._factor, grip.min), grip.max) if estimated else 1.0
+        grip = self._outlet.vehicle.settings.grip
+        return min(max(self._factor, grip.min), grip.max) if self._estimates_grip() else 1.0
 
     @property
     def extra_delay(self) -> float:
@@ -78,8 +76,7 @@ class Hindsight:
         """The model with the estimated grip."""
         model = self._outlet.vehicle.settings.model
         factor = self.factor * (1.0 + nudge)
-        has_grip = "grip" in model._fields and factor != 1.0
-        return model._replace(grip=model.grip * factor) if has_grip else model
+        return model if factor == 1.0 else model._replace(grip=model.grip * factor)
 
     def add(self, estimate: Estimate, measured: dict[str, float]) -> bool:
         """Returns whether the grip or the delay may have changed."""
@@ -91,39 +88,51 @@ class Hindsight:
         past.append(estimate)
         while len(past) > 1 and past[1].time <= estimate.time - ERROR_SPAN + 1e-6:
             past.popleft()
-        if estimate.time < self._due or estimate.time - past[0].time < ERROR_SPAN - 1e-6:
+        now = estimate.time + 1e-6
+        if now - past[0].time >= ERROR_SPAN and now - self._sampled >= ERROR_EVERY:
+            self._sampled = estimate.time
+            self._track_error(past[0], estimate)
+        if now - past[0].time < FIT_SPAN or now - self._fitted < EVERY or not self._has_unknowns():
             return False
-        elapsed = min(estimate.time - self._due + EVERY, FIT_SPAN)
-        self._due = estimate.time + EVERY - 1e-6
-        self._forecaster.predictor.model = self.model()
-        self._track_error(past[0], estimate, elapsed)
-        start = next(old for old in reversed(past) if old.time <= estimate.time - FIT_SPAN + 1e-6)
+        elapsed, self._fitted = min(now - self._fitted, FIT_SPAN), estimate.time
+        start = next(old for old in reversed(past) if now - old.time >= FIT_SPAN)
         speed, lateral = (vehicle.value(start.state, name) for name in ("speed", "lateral_speed"))
-        if "steering" not in vehicle.roles or speed < SLOWEST or abs(lateral) > SPINNING * speed:
+        if speed < SLOWEST or abs(lateral) > SPINNING * speed:
             return False
         self._fit(start, estimate.time, measured, elapsed)
         return True
 
-    def _track_error(self, start: Estimate, end: Estimate, elapsed: float) -> None:
+    def _estimates_grip(self) -> bool:
+        settings = self._outlet.vehicle.settings
+        return settings.grip.estimate and "grip" in settings.model._fields
+
+    def _has_unknowns(self) -> bool:
+        vehicle = self._outlet.vehicle
+        delayed = "steering" in vehicle.roles and vehicle.settings.control.max_extra_delay > 0.0
+        return delayed or self._estimates_grip()
+
+    def _track_error(self, start: Estimate, end: Estimate) -> None:
         x, y, _ = self._outlet.vehicle.pose_index
+        self._forecaster.predictor.model = self.model()
         began, ended, predicted = (
             complex(state.item(x), state.item(y))
             for state in (start.state, end.state, self._predict(start, end.time, 0.0))
         )
         travel = abs(ended - began)
         if travel > TOLERATED[0]:  # a vehicle that is held says nothing about its model
-            gain = elapsed / ERROR_MEMORY
+            gain = ERROR_EVERY / ERROR_MEMORY
             self.error += gain * (min(abs(ended - predicted), travel) - self.error)
             self._travel += gain * (travel - self._travel)
 
     def _fit(self, start: Estimate, end: float, measured: dict[str, float], elapsed: float) -> None:
         settings = self._outlet.vehicle.settings
-        miss = self._miss(self._predict(start, end, 0.0), measured)
+        self._forecaster.predictor.model = self.model()
+        miss = weaker = self._miss(self._predict(start, end, 0.0), measured)
         later = self._miss(self._predict(start, end, NUDGE[1]), measured)
-        self._forecaster.predictor.model = self.model(NUDGE[0])
-        weaker = self._miss(self._predict(start, end, 0.0), measured)
+        if self._estimates_grip():
+            self._forecaster.predictor.model = self.model(NUDGE[0])
+            weaker = self._miss(self._predict(start, end, 0.0), measured)
         slopes = np.array([(weaker - miss) / (NUDGE[0] * self.factor), (later - miss) / NUDGE[1]])
-        slopes[0] *= settings.grip.estimate
         weighted = slopes / (1.0 + miss @ miss / OUTLIER**2)
         self._information *= math.exp(-elapsed / settings.grip.memory)
         self._information += weighted @ slopes.T

@@ -37,7 +37,7 @@ class Pilot:
         self._vehicle = supervisor.outlet.vehicle
         self.hindsight = Hindsight(supervisor.outlet)
         self.forget = False  # set from any thread: start afresh at the next step
-        self.solve_time = self.effective_samples = 0.0
+        self.solve_time, self.solver_status = 0.0, controller.status
         self._times: deque[float] = deque(maxlen=50)  # of the last plans
         self._due = -math.inf
         self._latency = 0.0  # s from the start of a step to its command
@@ -90,14 +90,15 @@ class Pilot:
             return
         now = supervisor.busy_since = supervisor.now()
         plan = Plan(self._controller, self._vehicle, estimate.epoch)
-        self.effective_samples = plan.effective_samples
+        self.solver_status = plan.status
         halt = self._judge(plan, now)
         blocked = halt is not None and halt.reason is Reason.BLOCKED
         self._blocked_since = min(self._blocked_since, now) if blocked else math.inf
         if halt is not None:
             self._halt(halt, now)
         elif supervisor.arming.halt is not None:
-            supervisor.drive(*unreviewed, resume=True)
+            if self._controller.spline is plan.spline:  # else the action is for the last leg
+                supervisor.drive(*unreviewed, resume=True)
         elif self.hindsight.add(estimate, self._inputs.estimator.measured):
             self._use_hindsight()
         self._inputs.refresh(now)

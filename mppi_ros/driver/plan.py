@@ -17,13 +17,13 @@ class Plan:
 
     def __init__(self, controller: MppiController, vehicle: Vehicle, epoch: int) -> None:
         rollouts, status = controller.replay(), controller.status
+        self.status = status
         self.vehicle, self.epoch, self.spline = vehicle, epoch, controller.spline
         self.progress = status.progress  # m along the spline, at the plan's start
         self.start, self.durations = rollouts.time, rollouts.durations
         self.states, self.actions = rollouts.states[0], rollouts.actions[0]  # [T + 1, S], [T, A]
         self.costs, self.labels = rollouts.costs[0], rollouts.labels  # [T, terms]
         self._violations = rollouts.violations[0]
-        self._valid, self.effective_samples = status.valid, status.effective_samples
 
     @cached_property
     def points(self) -> np.ndarray:
@@ -64,7 +64,7 @@ class Plan:
         A plan that starts in violation and gets out of it is the way to go. One that violates only
         far ahead has time to improve, as plans at the limit do all the time.
         """
-        if not (self._valid and math.isfinite(self.states.sum())):
+        if not (self.status.valid and math.isfinite(self.states.sum())):
             return "every rollout diverged"
         if not self._violations.any():
             return ""

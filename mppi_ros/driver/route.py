@@ -129,8 +129,7 @@ class Route:
             return
         used, old = self._map_in_use or (None, IDENTITY)
         if grid is not used or self._frames.drift(old, pose) > grid.resolution / 4:
-            origin = compose(pose, grid.origin)
-            moved = grid if pose == IDENTITY else Grid(grid.occupancy, grid.resolution, origin)
+            moved = self.journey.grid = grid.at(compose(pose, grid.origin))
             self._controller.set_map(moved)
             self._map_in_use = (grid, pose)
         self.map_stamp = stamp

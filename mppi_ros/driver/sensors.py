@@ -1,14 +1,17 @@
 """Which fields of a model's state the messages measure.
 
 By default, by name: `x`, `y`, `yaw`, `speed`, `lateral_speed` and `yaw_rate` come from odometry,
-any other field from the joint of that name, and `<joint>_velocity` from its velocity. A model may
-add `observe(odometry, joints) -> dict` for further fields, where `joints[name]` is (position,
-velocity), and `joints() -> names` for the joints that it cannot do without. The rest is predicted.
+any other field from the joint of that name, and `<joint>_velocity` from its velocity. What is not
+measured is predicted. A model may also have these methods:
+
+    observe(odometry, joints) -> {field: value}, where `joints[name]` is (position, velocity)
+    joints()                  -> the names of the joints that it cannot do without
+    joint_fields()            -> {joint: (position field, velocity field)}, in place of the default
 """
 
 import math
 
-from mppi_ros.driver.frames import compose
+from mppi_ros.driver.frames import compose, wrapped
 from mppi_ros.driver.messages import JointStates, Odometry
 from mppi_ros.driver.vehicle import Vehicle
 
@@ -20,8 +23,13 @@ class Sensors:
 
     def __init__(self, vehicle: Vehicle) -> None:
         self.vehicle = vehicle
-        model, fields = vehicle.settings.model, vehicle.state_index.keys()
+        model, fields = vehicle.settings.model, set(vehicle.state_index)
         self._required = tuple(model.joints()) if hasattr(model, "joints") else ()
+        names = {field.removesuffix("_velocity") for field in fields}
+        self._fields = {name: (name, f"{name}_velocity") for name in names}
+        if hasattr(model, "joint_fields"):
+            self._fields = model.joint_fields()
+            fields = fields - {field for pair in self._fields.values() for field in pair}
         self.use_odometry = {"x", "y"} <= fields or ("speed" in fields and not self._required)
         self._joints: dict[str, tuple[float, float]] = {}
         self._stamps: dict[str, float] = {}
@@ -48,15 +56,24 @@ class Sensors:
         velocities = joints.velocities if len(joints.velocities) else absent
         read = {}
         for name, position, velocity in zip(joints.names, positions, velocities, strict=True):
+            if math.isnan(velocity):
+                velocity = self._difference(name, position, joints.stamp)
             if name in self._joints or name in self._required or len(self._joints) < MAX_JOINTS:
                 self._joints[name], self._stamps[name] = (position, velocity), joints.stamp
-            read |= {name: position, f"{name}_velocity": velocity}
+            read |= zip(self._fields.get(name, ()), (position, velocity), strict=False)
         steered = self.vehicle.settings.state.steering_joints
-        if steered and all(name in read for name in steered):
-            read["steering_angle"] = sum(read[name] for name in steered) / len(steered)
+        if steered and set(steered) <= set(joints.names) & self._joints.keys():
+            read["steering_angle"] = sum(self._joints[name][0] for name in steered) / len(steered)
         fields = read.keys() & self.vehicle.state_index.keys()
         self._unused |= {name: read[name] for name in fields}
         return bool(fields) or hasattr(self.vehicle.settings.model, "observe")
+
+    def _difference(self, name: str, position: float, stamp: float) -> float:
+        """A joint's velocity from its last two positions; NaN if they are too far apart in time."""
+        dt = stamp - self._stamps.get(name, -math.inf)
+        if not (0.0 < dt < self.vehicle.settings.state.timeout and math.isfinite(position)):
+            return math.nan
+        return wrapped(position - self._joints[name][0]) / dt
 
     def measure(self, odometry: Odometry | None) -> dict[str, float]:
         """Values by field name. A joint's reading is used once: prediction is better than age."""

@@ -80,11 +80,12 @@ class SafetySettings(NamedTuple):
     """`safety.*`"""
 
     spline_timeout: Annotated[
-        float, Setting("s", "A path older than this stops the vehicle", gt=0)
+        float, Setting("s", "A path older than this stops the vehicle", gt=0, le=math.inf)
     ] = math.inf
     require_map: Annotated[bool, Setting("", "Do not drive without a current map")] = False
     map_timeout: Annotated[
-        float, Setting("s", "How long a required map is current; .inf for a fixed map", gt=0)
+        float,
+        Setting("s", "How long a required map is current; .inf for a fixed map", gt=0, le=math.inf),
     ] = 2.5
     max_jump: Annotated[
         float, Setting("m", "A pose this far from where it was expected is a jump", gt=0)
@@ -111,7 +112,8 @@ class SafetySettings(NamedTuple):
         Setting(
             "action",
             "Where a stop takes the actions that neither drive nor steer, in the model's order. "
-            "Empty is all zeros; .nan keeps an action's last value",
+            "Empty is all zeros; .inf keeps an action's last value",
+            le=math.inf,
         ),
     ] = ()
 

@@ -69,6 +69,7 @@ class Status(NamedTuple):
     grip: float
     extra_delay: float  # s, estimated beyond the declared delays
     effective_samples: float
+    diverged_rollouts: int  # so far
     prediction_error: float  # m: running mean of how far a prediction over 0.5 s misses
     dropped: int  # bad messages so far
     cost_shares: dict[str, float]  # of the last plan, by label; they sum to 1

@@ -4,7 +4,6 @@ It runs in the watchdog's thread on its own copy of the model, and needs neither
 new state.
 """
 
-import cmath
 import math
 
 import numpy as np
@@ -13,10 +12,9 @@ from mppi_ros.driver.estimator import Estimate, Forecaster
 from mppi_ros.driver.frames import compose
 from mppi_ros.driver.outlet import Outlet
 from mppi_ros.driver.plan import Plan
+from mppi_ros.driver.pursuit import GRIPPING, Pursuit, braking_to_spare
 from mppi_ros.driver.vehicle import VELOCITIES
 
-LOOK_AHEAD = 0.3  # s of travel to the point that the vehicle aims at
-LEAST_BRAKING = 0.25  # share of the braking that is used however hard the vehicle corners
 TAPER = 0.2  # s: time constant of the last braking, if brakes could drive the vehicle backwards
 STILL = 0.05  # m/s
 ROLLING = 0.5  # m/s: clearly more than the noise of a vehicle at rest
@@ -28,7 +26,7 @@ class Stop:
 
     def __init__(self, outlet: Outlet, forecaster: Forecaster, plan: Plan | None) -> None:
         self._outlet, self._forecaster, self._plan = outlet, forecaster, plan
-        self._line: np.ndarray | None = None  # x + iy of what is left to follow
+        self._pursuit = Pursuit(plan) if plan and plan.vehicle.planar else None
         self._estimate: Estimate | None = None  # the newest that was used
         self._reckoned: Estimate | None = None  # that, carried forward to the last command
         self._direction = 0.0  # of travel when the stop began
@@ -49,8 +47,7 @@ class Stop:
             sent_speed = outlet.action[roles["speed"]] if "speed" in roles else 0.0
             speed = vehicle.ground_speed(state) if "speed" in vehicle.state_index else sent_speed
             self._direction = self._direction or math.copysign(1.0, sent_speed or speed)
-            curvature = self._curvature(state, speed)
-            braking = self._braking(state, speed, curvature, grip)
+            curvature, braking = self._follow(state, speed, grip)
             speed_command = self._slow_down(action, min(now - outlet.time, 1.0), speed, braking)
             self._steer(action, curvature)
         before = outlet.action
@@ -77,9 +74,11 @@ class Stop:
         rest = vehicle.settings.safety.stop_action
         if not rest and hasattr(model, "stop"):
             rest = model.stop(estimate and vehicle.state_type(*estimate.state.tolist()))
+            if rest is None:
+                return None
         last = self._outlet.action
         rest = rest or [0.0] * len(last)
-        keeps = [math.isnan(value) for value in rest]
+        keeps = [not math.isfinite(value) for value in rest]
         if any(keeps) and self._outlet.time == -math.inf:
             return None
         return [old if keep else value for old, keep, value in zip(last, keeps, rest, strict=True)]
@@ -109,38 +108,20 @@ class Stop:
         state[pose] = compose(reckoned[pose].tolist(), (speed * back, 0.0, yaw_rate * back))
         return Estimate(estimate.time, state, plan.epoch)
 
-    def _curvature(self, state: np.ndarray, speed: float) -> float | None:
-        """Pure pursuit (Coulter, 1992) from the direction of travel. None: nothing to follow."""
-        vehicle = self._outlet.vehicle
-        if self._plan is None or not vehicle.planar or self.standing or abs(speed) < STILL:
-            return None
-        x, y, yaw = state[vehicle.pose_index].tolist()
-        reach = max(LOOK_AHEAD * abs(speed), abs(vehicle.wheelbase), 0.3)
-        line = _line_to_follow(self._plan) if self._line is None else self._line
-        # Only the next stretch is searched, so that a hairpin's other side is never taken.
-        distances = np.abs(line - complex(x, y))
-        rising = np.flatnonzero((distances[1:] > distances[:-1]) & (distances[1:] >= reach))
-        if not len(rising):
-            return None
-        nearest = int(distances[: rising[0] + 1].argmin())
-        self._line = line[nearest:]
-        near, far = line[rising[0] : rising[0] + 2].tolist()
-        before, after = distances[rising[0] : rising[0] + 2].tolist()
-        target = near + (far - near) * max(reach - before, 0.0) / (after - before)
-        course = yaw + math.atan2(vehicle.value(state, "lateral_speed"), speed)
-        chord = (target - complex(x, y)) * cmath.exp(-1j * course)
-        return 2.0 * chord.imag / abs(chord) ** 2
-
-    def _braking(
-        self, state: np.ndarray, speed: float, curvature: float | None, grip: float
-    ) -> float:
-        """The deceleration that cornering leaves of the friction ellipse."""
-        vehicle = self._outlet.vehicle
-        if "steering" not in vehicle.roles:
-            return vehicle.braking(grip)
-        turning = max(abs(vehicle.value(state, "yaw_rate")), abs(speed * (curvature or 0.0)))
-        used = abs(speed) * turning / (vehicle.settings.limits.cornering * grip)
-        return vehicle.braking(grip) * math.sqrt(max(1.0 - used * used, LEAST_BRAKING**2))
+    def _follow(self, state: np.ndarray, speed: float, grip: float) -> tuple[float | None, float]:
+        """The curvature to drive (None keeps the present one), and the deceleration."""
+        vehicle, predictor = self._outlet.vehicle, self._forecaster.predictor
+        curvature, braking = None, vehicle.braking(grip)
+        if self._pursuit and not self.standing and abs(speed) > STILL:
+            curvature = self._pursuit.curvature(vehicle, state, speed)
+        if self._pursuit is None or curvature is None or "steering" not in vehicle.roles:
+            return curvature, braking
+        has_tyres = "grip" in vehicle.settings.model._fields and hasattr(predictor, "rollouts")
+        if not (has_tyres and speed > GRIPPING and "acceleration" in vehicle.roles):
+            return curvature, braking_to_spare(vehicle, speed, curvature, grip)
+        pursued, last = math.atan(vehicle.wheelbase * curvature), self._outlet.action
+        steering, braking = self._pursuit.search(vehicle, predictor, state, last, pursued, braking)
+        return math.tan(steering) / vehicle.wheelbase, braking
 
     def _slow_down(self, action: list[float], dt: float, speed: float, braking: float) -> float:
         """Sets the actions that drive. Returns the speed command for a speed loop."""
@@ -177,16 +158,3 @@ class Stop:
                 )
         elif curvature is not None and roles.keys() & VELOCITIES == {"speed", "yaw_rate"}:
             action[roles["yaw_rate"]] = curvature * abs(action[roles["speed"]])
-
-
-def _line_to_follow(plan: Plan) -> np.ndarray:
-    """The plan, and beyond its end the spline, at the offset that the plan ends with."""
-    spline, points = plan.spline, plan.points
-    if spline is None:
-        return points
-    end = points[-1]
-    progress, offset = spline.project(end.real, end.imag, near=plan.progress + plan.distances[-1])
-    step = max(plan.distances[-1] / 20, 0.1)
-    ahead = progress + step * np.arange(1, 21)
-    beside = [compose(spline.pose(s), (0.0, offset, 0.0)) for s in ahead.tolist()]
-    return np.concatenate([points, [complex(x, y) for x, y, _ in beside]])
