@@ -23,6 +23,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
+from mppi_ros.core.grid import Grid
 from mppi_ros.driver.driver import Driver
 from mppi_ros.driver.messages import Command
 from mppi_ros.errors import InputError
@@ -61,7 +62,7 @@ class ControllerNode:
             settings, controller, self._publish, self._clock, self._lookup, log.log
         )
         if track:
-            self._follow(track)
+            self._driver.set_spline(track.spline(), settings.tf.track_frame)
         self._commands = node.create_publisher(type(self._message), "control_action", 1)
         self._inbox.stream(JointState, "joint_states", self._on_joint_states, depth=10)
         self._inbox.stream(Odometry, "state", self._on_odometry, depth=4)
@@ -152,9 +153,6 @@ class ControllerNode:
         self._inbox.lossless(Path, "spline", lambda data: self._driver.on_path(decode.path(data)))
         self._map_inbox.lossless(OccupancyGrid, "map", self._on_map)
 
-    def _follow(self, track: Any) -> None:
-        self._driver.set_spline(track.spline(), self._settings.track.frame)
-
     def _on_odometry(self, data: bytes) -> None:
         odometry = decode.odometry(data)
         self._vehicle_frame = odometry.child_frame or self._vehicle_frame
@@ -167,10 +165,8 @@ class ControllerNode:
         self._driver.on_boundary(side, decode.path(data))
 
     def _on_map(self, data: bytes) -> None:
-        from mppi_ros.core.grid import Grid
-
         stamp, frame, *grid = decode.occupancy_grid(data)
-        self._driver.on_map(Grid(*grid), stamp, frame)
+        self._driver.on_map(Grid(*grid, *self._settings.map[1:]), stamp, frame)
 
     def _on_tf(self, static: bool, data: bytes) -> None:
         now = math.inf if static else self._clock()
@@ -208,7 +204,7 @@ def _load_track(settings: Settings) -> Any:
         return None
     from mppi_ros.tracks.load import load_track
 
-    return load_track(settings.track.file, settings.track.width, settings.track.ends)
+    return load_track(*settings.track)
 
 
 def run(node: Node, settings: Settings) -> None:

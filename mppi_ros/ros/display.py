@@ -69,7 +69,7 @@ class Display:
             yaws = columns["yaw"][:, 0] if "yaw" in columns else None
             plan = Path(rollouts.time, _points(lines[0])[:, :2], frame, yaws)
             self._plan.publish(encode.path(plan))
-            markers += _samples(lines[1:], rollouts.weights[1:], unit)
+            markers += _samples(lines[1:], rollouts.costs[1:].sum(axis=(1, 2)), unit)
             markers += self._plan_by_speed(lines[0], rollouts.durations, unit)
         if drawing:
             # A stamp of 0 asks RViz for the newest transform, where a recent one may be refused.
@@ -108,13 +108,13 @@ def _track(spline: Spline, unit: float) -> list[Marker]:
     ]
 
 
-def _samples(lines: np.ndarray, weights: np.ndarray, unit: float) -> list[Marker]:
-    """Coloured by the rank of their weight: all but a few weights are too small to tell apart."""
-    finite = np.isfinite(lines).all(axis=1)
-    lines, weights = lines[finite][:, _spread(lines.shape[1], SAMPLE_POINTS)], weights[finite]
+def _samples(lines: np.ndarray, costs: np.ndarray, unit: float) -> list[Marker]:
+    """Coloured by the rank of their weight, taken from the costs since most weights underflow."""
+    finite = np.isfinite(lines).all(axis=1) & np.isfinite(costs)
+    lines, costs = lines[finite][:, _spread(lines.shape[1], SAMPLE_POINTS)], costs[finite]
     if not len(lines):
         return []
-    ranks = np.searchsorted(np.sort(weights), weights) / max(len(weights) - 1, 1)
+    ranks = 1.0 - np.searchsorted(np.sort(costs), costs) / len(costs)
     ends = np.repeat(lines, 2, axis=1)[:, 1:-1]  # both ends of every segment
     colours = np.repeat(_gradient(BY_WEIGHT, ranks), ends.shape[1], axis=0)
     return [Marker("samples", Shape.LINE_LIST, unit / 3, WHITE, _points(ends.ravel()), colours)]

@@ -20,6 +20,6 @@ class TfSettings(NamedTuple):
     timeout: Annotated[
         float, Setting("s", "A transform from `/tf` that is older than this is unknown", gt=0)
     ] = 1.0
-
-
-SECTIONS = {"display": Display(), "tf": TfSettings()}
+    track_frame: Annotated[
+        str, Setting("", "The frame of `track.file`; empty is the state's", live=False)
+    ] = ""

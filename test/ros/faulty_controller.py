@@ -4,7 +4,9 @@ It also says when anything is compiled, or drawn. Usage: faulty_controller.py FI
 """
 
 import sys
+import threading
 import time
+import traceback
 from pathlib import Path
 
 from numba.core import event
@@ -39,7 +41,9 @@ def fail(_):
 
 class Compiles(event.Listener):
     def on_start(self, _):
-        print("numba compiles", file=sys.stderr, flush=True)
+        if threading.current_thread() is not threading.main_thread():  # so after the start
+            ours = [frame for frame in traceback.extract_stack() if "mppi_ros" in frame.filename]
+            print(f"numba compiles for {ours[-1]}", file=sys.stderr, flush=True)
 
     def on_end(self, _):
         pass

@@ -116,7 +116,8 @@ class Rig:
             self.node.destroy_publisher(entity) or self.node.destroy_subscription(entity)
         self._temporary.clear()
         for key in list(self._changed):
-            self.set(key, parameters(self.settings)[key].value)
+            result = self.set(key, min(parameters(self.settings)[key].value, 1e9))
+            assert result.successful, result.reason
         self._changed.clear()
         self.call(Trigger, "reset")
         self.place(self.track.start)
@@ -225,7 +226,7 @@ class Rig:
         self.clock.publish(Clock(clock=stamp(self.time)))
         for message in state(self.odometry()) if state else ():
             self.state.publish(message)
-        patience = 5.0 if patient and state else 0.04 if self.reason == "" else 0.5
+        patience = 5.0 if patient and state else 0.3
         self.wait(lambda: self._answered(count), patience, must=False)
 
     def run(self, seconds, **options):

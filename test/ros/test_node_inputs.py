@@ -99,23 +99,24 @@ def test_late_paths_in_the_vehicles_frame_are_followed(rig):
     assert rig.reason == "" and rig.scorer.distance > 25 and not rig.scorer.contacts
 
 
-def test_boundaries_and_a_map_narrow_the_way_with_no_compile(start):
+def test_boundaries_narrow_the_way_and_no_input_compiles(start):
     rig = start({"start_enabled": True, "limits.max_speed": 6.0, "track.width": 8.0})
     rig.place((0.0, 0.0, 0.0))
     left, right = (rig.publisher(Path, f"{side}_boundary", LATCHED) for side in ("left", "right"))
     left.publish(path_message(STRAIGHT + (0, 4.0)))
-    right.publish(path_message([(-5, -4), (10, -4), (20, 0.8), (300, 0.8)]))
+    right.publish(path_message([(-5, -4), (10, -4), (20, -0.1), (300, -0.1)]))
     grid = OccupancyGrid(data=[0] * 400)
-    grid.info.width, grid.info.height, grid.info.resolution = 20, 20, 0.5
+    grid.info.width, grid.info.height, grid.info.resolution = 20, 20, 10.0
+    grid.info.origin.position.x = grid.info.origin.position.y = -50.0
     rig.publisher(OccupancyGrid, "map", LATCHED).publish(grid)
     rig.run(0.4)
     rig.spline.publish(path_message(STRAIGHT))
     rig.until(lambda: rig.plant.pose[0] > 25)
-    assert 0.8 + 0.7 < rig.plant.pose[1] < 4.0 - 0.7
+    assert -0.1 + 0.7 < rig.plant.pose[1] < 4.0 - 0.7
 
     rig.spline.publish(path_message(np.linspace((0, 0), (5000, 0), 3000)))
     rig.run(0.5)
-    assert rig.reason == "" and "compiles" not in rig.log.partition("]: ready")[2]
+    assert rig.reason == "" and "compiles" not in rig.log
 
 
 def test_a_flood_of_states_builds_no_queue(start):

@@ -84,7 +84,7 @@ def test_changes_at_speed_cause_no_gap_jolt_or_compile(rig):
     rig.run(2.0)
     assert rig.reason == "" and 5 < rig.speed < 7.2 and not rig.scorer.contacts
     assert np.diff([command.stamp for command in rig.commands]).max() < 1.5 * PERIOD
-    assert "compiles" not in rig.controller.log.partition("]: ready")[2]
+    assert "compiles" not in rig.controller.log
     (read,) = rig.call(GetParameters, "get_parameters", names=["model.mass"]).values
     assert read.double_value == 195.0
 
