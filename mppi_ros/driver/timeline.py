@@ -27,7 +27,7 @@ class Timeline:
         self.rows = self._buffer[: count + 1]
 
 
-@numba.njit(cache=True)
+@numba.njit("f8(f8[:, ::1], i8, f8, f8)", cache=True)
 def mean_action(rows: np.ndarray, index: int, start: float, end: float) -> float:
     """The mean of action `index` from `start` to `end`."""
     row = len(rows) - 1
@@ -41,7 +41,7 @@ def mean_action(rows: np.ndarray, index: int, start: float, end: float) -> float
     return mean
 
 
-@numba.njit(cache=True)
+@numba.njit("(f8[:, ::1], f8[:, ::1], f8[::1], f8, f8, f8, i8)", cache=True)
 def acting(
     sent: np.ndarray,
     planned: np.ndarray,
