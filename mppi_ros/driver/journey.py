@@ -2,86 +2,196 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from mppi_ros.core.grid import Grid
+from mppi_ros.core.outline import extent
 from mppi_ros.core.spline import Spline
+from mppi_ros.costs.obstacles import Obstacles
+from mppi_ros.driver import arrival, legs
 from mppi_ros.driver.arming import Halt
+from mppi_ros.driver.detour import Detour, find_detour
+from mppi_ros.driver.itinerary import Itinerary, can_reverse, can_spin
 from mppi_ros.driver.messages import Path
+from mppi_ros.driver.obstruction import explain, first_obstacle, size
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.status import Reason
 
 STALL = 1.5  # s of going nowhere, and of planning to go nowhere, before it is reported
+PATIENCE = 10.0  # s without progress, whatever the plans promise, before a warning
+LOOK = 0.2  # s between looks along the path for obstacles
+SEARCH = 1.0  # s between searches for a detour
+NEAR = 1.5  # vehicle lengths from the end that count as being there, with no goal cost
 
 
 class Journey:
     """Used by the control thread alone."""
 
     def __init__(self) -> None:
+        self.grid: Grid | None = None  # in the planning frame
+        self._itinerary: Itinerary | None = None
+        self._searched = -math.inf
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets how far the vehicle has come, but not the path."""
         self._laps = 0.0
         self._last: Plan | None = None
+        self._arrived: Plan | None = None  # the plan with which it arrived
         self._stalled: Plan | None = None  # the first plan that went nowhere
+        self._moved: Plan | None = None  # the last plan that began somewhere new
+        self._take(self._itinerary)
 
     @property
     def laps(self) -> int:
         """Whole laps of closed splines, from where driving began."""
         return int(max(self._laps, 0.0))
 
+    @property
+    def warning(self) -> str:
+        """For a vehicle that should move and does not: it is held, or its wheels slip."""
+        moved, last = self._moved, self._last
+        stuck = moved and last and last.start - moved.start > PATIENCE
+        return f"no progress for {PATIENCE:g} s, although the way is free" if stuck else ""
+
     def begin(self, path: Path, build: Callable[..., Spline]) -> Spline:
         """The spline to follow on a new path. `build(points, **options)` adds the widths."""
-        return build(path.points)
+        points = path.points @ (1, 1j)
+        parts = legs.split(points, path.yaws, closed=abs(points[0] - points[-1]) < legs.SHORTEST)
+
+        def part(rows: np.ndarray, **options: Any) -> Spline:
+            return build(path.points[rows], **options)
+
+        end_yaw = None if path.yaws is None else path.yaws.item(-1)
+        return self._set_out(Itinerary(points, part, parts, end_yaw))
+
+    def follow(self, spline: Spline) -> Spline:
+        """The same for a finished spline, which is cut only if it doubles back."""
+        points = spline.knots[:, :2] @ (1, 1j)
+        parts = legs.split(points, None, spline.closed)
+        if spline.reverse:
+            parts[0] = parts[0]._replace(backwards=True)
+
+        def part(rows: np.ndarray, **options: Any) -> Spline:
+            if len(rows) == len(points) and options["reverse"] == spline.reverse:
+                return spline
+            _, _, left, right, speeds = spline.knots[rows].T
+            options = {"closed": spline.closed, **options}
+            speeds = None if spline.speeds is None else speeds
+            return Spline(spline.knots[rows, :2], left, right, speeds=speeds, **options)
+
+        stated = spline.end_yaw != spline.headings[-1] + math.pi * spline.reverse
+        return self._set_out(Itinerary(points, part, parts, spline.end_yaw if stated else None))
 
     def review(self, plan: Plan) -> Spline | Halt | None:
         """After each plan: the next spline to follow, a reason to hold, or None to drive on."""
-        spline, last, self._last = plan.spline, self._last, plan
-        if spline is None:
+        spline, itinerary, last, self._last = plan.spline, self._itinerary, self._last, plan
+        if spline is None or itinerary is None or not plan.vehicle.planar:
             return None
-        if spline.closed and last is not None and last.epoch == plan.epoch:
-            self._laps += _advance(last, plan, spline) / spline.length
-        if self._stalled is None or not _goes_nowhere(plan, self._stalled):
-            self._stalled = plan if _goes_nowhere(plan, plan) else None
-        if self._stalled is None or plan.start - self._stalled.start < STALL:
-            return None
-        if not spline.closed and spline.length - plan.progress < 1.5 * _size(plan):
+        if last is None or last.epoch != plan.epoch:
+            itinerary.start(plan, afresh=True)
+            self._arrived = self._stalled = self._moved = self._detour = None
+        elif spline.closed and last.spline is spline:
+            laps = (plan.progress - last.progress) / spline.length
+            self._laps += math.remainder(laps, 1.0)
+        if self._detour is not None and plan.progress > self._detour.length:
+            self._end_detour(plan, itinerary.spline)
+        if (due := self._due(itinerary)) is not spline:
+            return due
+        self._look(plan, spline, itinerary.spline)
+        halt = self._judge(plan, spline, itinerary)
+        moved = self._moved
+        if halt or moved is None or abs(plan.points[0] - moved.points[0]) > arrival.headway(plan):
+            self._moved = plan
+        return halt if (due := self._due(itinerary)) is spline else due
+
+    def _set_out(self, itinerary: Itinerary) -> Spline:
+        if self._itinerary is not None:
+            itinerary.continue_from(self._itinerary)
+        if self._last is not None:
+            itinerary.start(self._last)
+        spline = itinerary.spline  # may refuse the points
+        self._take(itinerary)
+        return spline
+
+    def _take(self, itinerary: Itinerary | None) -> None:
+        self._itinerary = itinerary
+        self._detour: Detour | None = None
+        self._obstacle: float | None = None  # m ahead, on the spline in use
+        self._looked = -math.inf
+
+    def _due(self, itinerary: Itinerary) -> Spline:
+        return itinerary.spline if self._detour is None else self._detour.spline
+
+    def _judge(self, plan: Plan, spline: Spline, itinerary: Itinerary) -> Halt | None:
+        vehicle, goal = plan.vehicle, arrival.goal_of(plan.vehicle.settings)
+        if spline.reverse and not can_reverse(vehicle):
+            return Halt(Reason.BLOCKED, "the path goes on backwards, and the vehicle cannot")
+        remaining = math.inf if spline.closed else spline.length - plan.progress
+        near, stalled = remaining < NEAR * size(vehicle), self._is_stalled(plan, spline)
+        if near and not itinerary.is_last:
+            if stalled or remaining < (goal.tolerance if goal else 0.05 * size(vehicle)):
+                itinerary.advance()
+                self._stalled = self._detour = None
+        elif near and self._has_arrived(plan, spline, stalled):
             return Halt(Reason.ARRIVED)
-        return Halt(Reason.BLOCKED, _what_is_ahead(plan, spline))
+        elif near and stalled and self._obstacle is None and goal is not None:
+            if arrival.miss(plan, spline, goal, -1) > arrival.CLOSE:
+                distance, turn = arrival.errors(plan, spline)
+                off = f"{distance:.2f} m and {turn:.2f} rad away"
+                return Halt(Reason.BLOCKED, f"no plan gets closer to the goal, which is {off}")
+        elif stalled:
+            return Halt(Reason.BLOCKED, explain(plan, spline, self._obstacle))
+        return None
 
+    def _has_arrived(self, plan: Plan, spline: Spline, stalled: bool) -> bool:
+        """Once there, the vehicle stays: neither noise nor the same goal again makes it fidget."""
+        goal, before = arrival.goal_of(plan.vehicle.settings), self._arrived
+        if goal is None:
+            return stalled and self._obstacle is None
+        if before is not None and before.spline is not None:
+            moved = math.dist(before.spline.points[-1], spline.points[-1]) / goal.tolerance
+            turned = math.remainder(before.spline.end_yaw - spline.end_yaw, math.tau)
+            same = max(moved, abs(turned) / goal.yaw_tolerance) < 1.0 - arrival.CLOSE
+            if same and arrival.miss(plan, spline, goal) < 4.0:
+                return True
+        close_enough = stalled and arrival.miss(plan, spline, goal) <= 1.0
+        self._arrived = plan if close_enough or arrival.is_settled(plan, spline, goal) else None
+        return self._arrived is not None
 
-def _advance(last: Plan, plan: Plan, spline: Spline) -> float:
-    """Metres along a closed spline between two plans; a new spline may start anywhere."""
-    if last.spline is not spline:
-        return 0.0
-    return math.remainder(plan.progress - last.progress, spline.length)
+    def _is_stalled(self, plan: Plan, spline: Spline) -> bool:
+        """Before an obstacle, plans that only wander to and fro go nowhere too."""
+        if self._obstacle is not None and arrival.gain(plan, spline) < arrival.headway(plan):
+            self._stalled = self._stalled or plan
+        elif self._stalled is None or not arrival.goes_nowhere(plan, self._stalled):
+            self._stalled = plan if arrival.goes_nowhere(plan, plan) else None
+        return self._stalled is not None and plan.start - self._stalled.start >= STALL
 
+    def _look(self, plan: Plan, spline: Spline, leg: Spline) -> None:
+        """Looks for an obstacle on the spline, and for a detour if the plan does not get past it."""
+        grid, vehicle = self.grid, plan.vehicle
+        cost = next((c for c in vehicle.settings.costs.values() if isinstance(c, Obstacles)), None)
+        if grid is None or cost is None or plan.start - self._looked < LOOK:
+            return
+        radius = 0.5 * max(min(extent(vehicle.settings.footprint)), 0.1)
+        self._looked, self._obstacle = plan.start, first_obstacle(plan, spline, grid, radius)
+        if self._obstacle is None or not can_spin(vehicle) or plan.start - self._searched < SEARCH:
+            return
+        if arrival.gain(plan, spline) < self._obstacle + 2.0 * radius:
+            self._searched, here = plan.start, complex(plan.points[0])
+            progress = self._progress_on(leg, plan)
+            if detour := find_detour(leg, progress, here, grid, radius + 0.5 * cost.margin):
+                self._detour, self._obstacle, self._stalled = detour, None, None
 
-def _size(plan: Plan) -> float:
-    footprint = plan.vehicle.settings.footprint
-    return max(2.0 * footprint.radius or footprint.length, 0.1)
+    def _progress_on(self, leg: Spline, plan: Plan) -> float:
+        if self._detour is None:
+            return plan.progress
+        here = plan.points[0]
+        return leg.project(here.real, here.imag, near=self._detour.left_at)[0]
 
-
-def _goes_nowhere(plan: Plan, since: Plan) -> bool:
-    """Whether `plan` ends about where `since` started. A vehicle that is held still plans to go."""
-    settings, pose = plan.vehicle.settings, plan.vehicle.pose_index
-    horizon = settings.mppi.steps * settings.mppi.dt
-    little = min(0.25 * _size(plan), 0.2 * settings.limits.max_speed * horizon)
-    x, y, yaw = (plan.states.item(-1, index) - since.states.item(0, index) for index in pose)
-    return math.hypot(x, y) < little and abs(math.remainder(yaw, math.tau)) < 0.3
-
-
-def _what_is_ahead(plan: Plan, spline: Spline) -> str:
-    """Why the vehicle may have come to a stand, as far as the spline tells."""
-    vehicle, footprint = plan.vehicle, plan.vehicle.settings.footprint
-    ahead = np.arange(plan.progress, plan.progress + 3.0 * _size(plan), spline.spacing)
-    rows = (ahead / spline.spacing).astype(int)
-    mode = "wrap" if spline.closed else "clip"
-    room = (spline.left + spline.right).take(rows, mode=mode).min()  # type: ignore[call-overload]
-    width = 2.0 * footprint.radius or footprint.width
-    if room < 1.1 * width:
-        return f"the gap ahead is too narrow: {room:.2f} m for a width of {width:.2f} m"
-    if "steering" in vehicle.roles:
-        bend = np.abs(spline.curvature.take(rows, mode=mode)).max()  # type: ignore[call-overload]
-        least = abs(vehicle.wheelbase / math.tan(vehicle.actuators[vehicle.roles["steering"]].max))
-        if bend * least > 0.8:
-            radius = f"a radius of {1 / bend:.2f} m, and the vehicle's least is {least:.2f} m"
-            return f"the turn ahead is too tight: it has {radius}"
-    return "no plan makes progress"
+    def _end_detour(self, plan: Plan, leg: Spline) -> None:
+        if leg.closed and self._detour is not None:
+            self._laps += (self._progress_on(leg, plan) - self._detour.left_at) / leg.length % 1.0
+        self._detour = None

@@ -11,7 +11,6 @@ from mppi_ros.driver.arming import Halt
 from mppi_ros.driver.estimator import Estimate, Forecaster
 from mppi_ros.driver.hindsight import Hindsight
 from mppi_ros.driver.inputs import Inputs
-from mppi_ros.driver.journey import Journey
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.status import Reason
 from mppi_ros.driver.supervisor import Supervisor
@@ -109,7 +108,7 @@ class Pilot:
         supervisor, inputs = self._supervisor, self._inputs
         if self.forget:
             self.forget, self._returned = False, None
-            inputs.route.journey = Journey()
+            inputs.route.journey.reset()
             self.hindsight.forget()
             self._use_hindsight()
         if supervisor.arming.halt is not None or not inputs.in_planning_frame:

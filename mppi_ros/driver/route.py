@@ -54,7 +54,7 @@ class Route:
     def set_spline(self, spline: Spline, frame: str) -> None:
         """A finished spline that never ages."""
         self._lines.pop(PATH, None)
-        self._controller.set_spline(spline)
+        self._controller.set_spline(self.journey.follow(spline))
         self._frames.planning, self.spline_stamp = frame, math.inf
 
     def set_map(self, grid: Grid, stamp: float, frame: str) -> None:

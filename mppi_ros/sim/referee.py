@@ -5,13 +5,13 @@ import math
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.settings import Footprint
 from mppi_ros.driver.driver import Driver
+from mppi_ros.driver.status import Reason
 from mppi_ros.sim.bodies import Pose
 from mppi_ros.sim.scoring import Contact, Scorer
 from mppi_ros.tracks.track import Track
 
 DURATION = 10.0  # s, of a run with no track, unless told
 STUCK = 15.0  # s without progress that end a run of no stated duration
-SETTLE = 3.0  # s left for turning to the final heading at the end of an open track
 HEADWAY = 0.05  # m that count as progress
 
 
@@ -47,12 +47,15 @@ class Referee:
         if scorer.finished and scorer.track.closed:
             return not self._drives_on
         if scorer.finished:
-            return driver.standing or idle > SETTLE
+            return driver.standing or idle > STUCK
         return idle > STUCK and math.isinf(self._duration)
 
     def finished(self, driver: Driver) -> bool:
-        """Whether the goal was reached with no fault."""
-        return not _has_fault(driver) and (self.scorer is None or self.scorer.finished)
+        """Whether the goal was reached with no fault. At a path's end the driver must agree."""
+        if _has_fault(driver) or self.scorer is None:
+            return not _has_fault(driver)
+        timed = self.scorer.track.closed or bool(self.scorer.track.timed)
+        return self.scorer.finished and (timed or driver.reason is Reason.ARRIVED)
 
 
 def _has_fault(driver: Driver) -> bool:

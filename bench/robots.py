@@ -1,0 +1,110 @@
+"""Drives a robot through generated obstacle courses, and times its solver and a new map.
+
+python bench/robots.py [--courses 100] [--jobs N] [--set KEY=VALUE]...
+"""
+
+import argparse
+import json
+import math
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+
+import numpy as np
+import yaml
+from courses import generate
+from tqdm import tqdm
+
+from mppi_ros.core.grid import Grid
+from mppi_ros.settings.build import make_controller
+from mppi_ros.settings.files import load
+from mppi_ros.sim.loop import Simulation
+from mppi_ros.sim.report import save_report
+
+TIME_LIMIT = 90.0  # s for a course that takes 15 s when empty
+
+
+def drive(overrides: dict, pictures: str | None, seed: int) -> dict:
+    """One course, judged from the true state."""
+    settings = load("diff_drive", {"mppi.seed": seed, "mppi.threads": 1, **overrides})
+    track, grid, end_yaw = generate(seed, settings.track.width)
+    simulation = Simulation(settings, replace(track, end_yaw=end_yaw), grid)
+    result = simulation.run(laps=1, duration=TIME_LIMIT)
+    simulation.controller.close()
+    if pictures:
+        save_report(f"{pictures}/{seed}.png", result.log, track, result.contacts, grid)
+    before, end = track.points[-2:] @ (1, 1j)
+    seen = (result.log["x"] + 1j * result.log["y"] - end) * abs(end - before) / (end - before)
+    return {
+        "seed": seed,
+        "status": result.message,
+        "contacts": len(result.contacts),
+        "time": simulation.time,
+        "miss": abs(seen[-1]),
+        "turn": math.degrees(abs(math.remainder(result.log["yaw"][-1] - end_yaw, math.tau))),
+        "overshoot": seen.real[abs(seen) < 0.3].max(initial=0.0),
+    }
+
+
+def summary(runs: list[dict]) -> dict:
+    """Counts, and the worst errors of those that arrived."""
+    arrived = [run for run in runs if run["status"] == "arrived"]
+    worst = {
+        f"worst_{key}": max((run[key] for run in arrived), default=None)
+        for key in ("miss", "turn", "overshoot", "time")
+    }
+    return {
+        "courses": len(runs),
+        "arrived": len(arrived),
+        "with_contact": [run["seed"] for run in runs if run["contacts"]],
+        "median_time": float(np.median([run["time"] for run in runs])),
+        **worst,
+        "others": {run["seed"]: run["status"] for run in runs if run not in arrived},
+    }
+
+
+def timings(overrides: dict, calls: int = 1000) -> dict:
+    """Medians: a solve among obstacles, and a 1,000 x 1,000 map from its cells to the next action."""
+    settings = load("diff_drive", overrides)
+    controller, (track, grid, _) = make_controller(settings), generate(0, settings.track.width)
+    controller.set_spline(track.spline())
+    controller.set_map(grid)
+    state, solves, maps = controller.State(*track.start), [], []
+    for call in range(calls):
+        started = time.perf_counter()
+        controller.generate_action(state, 0.01 * call)
+        solves.append(time.perf_counter() - started)
+    cells = np.tile(grid.occupancy, (5, 4))[:1000, :1000]
+    for call in range(calls, calls + 20):
+        started = time.perf_counter()
+        controller.set_map(Grid(cells, grid.resolution, grid.origin))
+        controller.generate_action(state, 0.01 * call)
+        maps.append(time.perf_counter() - started)
+    return {
+        "backend": controller.backend,
+        "solve_us": 1e6 * float(np.median(solves)),
+        "new_map_ms": 1e3 * float(np.median(maps)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--courses", type=int, default=100, help="0 only takes the timings")
+    parser.add_argument("--first", type=int, default=0, help="seed of the first course")
+    parser.add_argument("--jobs", type=int, default=1, help="processes, each on one CPU core")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--pictures", metavar="FOLDER", help="save a picture of each run")
+    args = parser.parse_args()
+    overrides = {k: yaml.safe_load(v) for k, v in (item.split("=", 1) for item in args.set)}
+    results = timings(overrides)
+    if seeds := range(args.first, args.first + args.courses):
+        job = partial(drive, {"backend": "cpu", **overrides}, args.pictures)
+        with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
+            results |= summary(list(tqdm(pool.map(job, seeds), total=len(seeds), leave=False)))
+    print(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Drive to the end of the spline, and stop there with its heading."""
+
+import math
+from typing import Annotated, Any, NamedTuple
+
+from mppi_ros.core.declarations import Setting
+
+AIM = 0.25  # of the tolerance: how far short of the end to aim, so that no error overshoots it
+NEAR = 10.0  # tolerances from the end within which it pulls directly
+EASING = 0.4  # s: the time constant of the last centimetres, where braking would be abrupt
+RESERVE = 0.6  # share of the actuator's braking that the approach counts on
+
+
+class Goal(NamedTuple):
+    """Rewards progress within the speed limit, then the end's position, then its heading.
+
+    The heading counts only once the position is reached, so a robot turns there on the spot.
+    """
+
+    weight: Annotated[float, Setting("1/m", "Reward for being further along", ge=0)] = 1.0
+    speed_weight: Annotated[
+        float, Setting("s/m", "Cost of speed above the limit, or too high to stop", ge=0)
+    ] = 10.0
+    position_weight: Annotated[float, Setting("1/m", "Pull of the end when near", ge=0)] = 4.0
+    yaw_weight: Annotated[float, Setting("1/rad", "Cost of the wrong final heading", ge=0)] = 0.5
+    overshoot_weight: Annotated[float, Setting("1/m", "Cost of passing the end", ge=0)] = 50.0
+    tolerance: Annotated[float, Setting("m", "Distance that counts as arrived", gt=0)] = 0.05
+    yaw_tolerance: Annotated[
+        float, Setting("rad", "Heading error that counts as arrived; 3.15 for any", gt=0)
+    ] = 0.05
+
+    def running(self, state: Any, action: Any, context: Any) -> float:
+        short = context.remaining - AIM * self.tolerance
+        distance = math.hypot(short, context.offset)
+        stoppable = min(math.sqrt(2.0 * braking(action, context) * distance), distance / EASING)
+        speed = math.sqrt(travel_squared(state, context)) / context.dt
+        reached = min(max(2.0 - 2.5 * distance / self.tolerance, 0.0), 1.0)
+        turn = abs(math.remainder(state.yaw - context.end.yaw, math.tau))
+        return (
+            -self.weight * (context.progress + min(short, 0.0))
+            + self.speed_weight * max(speed - min(context.speed_limit, stoppable), 0.0)
+            + self.position_weight * min(distance - NEAR * self.tolerance, 0.0)
+            + self.yaw_weight * reached * (turn - math.pi)
+            + self.overshoot_weight * max(-context.remaining, 0.0)
+        )
+
+
+def travel_squared(state: Any, context: Any) -> float:
+    """The square of the distance covered in the step (m^2)."""
+    dx, dy = state.x - context.previous_state.x, state.y - context.previous_state.y
+    return dx * dx + dy * dy
+
+
+def braking(action: Any, context: Any) -> float:
+    """`limits.braking`, or less if the actuator is weaker (m/s^2)."""
+    deceleration = context.limits.braking
+    for name, limits in zip(action._fields, context.actuators, strict=True):
+        if name == "speed":
+            deceleration = min(deceleration, RESERVE * limits.rate)
+        elif name == "acceleration":
+            weaker = min(-limits.min, limits.max) if context.direction < 0.0 else -limits.min
+            deceleration = min(deceleration, RESERVE * max(weaker, 0.0))
+    return deceleration
