@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from mppi_ros.core.settings import Footprint
 from mppi_ros.tracks import curves
 
-OCCUPIED = 65  # cells from this value up are walls
+OCCUPIED = 65  # cells from this value up are walls, unless the map has its own `occupied`
 
 
 class Map(Protocol):
@@ -79,7 +79,7 @@ class Obstacles:
 
 def map_walls(grid: Map) -> Obstacles:
     """The sides of the occupied cells that face free space."""
-    solid = np.pad(grid.occupancy >= OCCUPIED, 1)
+    solid = np.pad(grid.occupancy >= _threshold(grid), 1)
     rows, columns = np.nonzero(solid[1:, 1:-1] != solid[:-1, 1:-1])
     level = columns + 1j * rows
     rows, columns = np.nonzero(solid[1:-1, 1:] != solid[1:-1, :-1])
@@ -94,7 +94,15 @@ def is_occupied(grid: Map, position: complex) -> bool:
     cell = (position - complex(*grid.origin[:2])) / cmath.rect(grid.resolution, grid.origin[2])
     row, column = math.floor(cell.imag), math.floor(cell.real)
     height, width = grid.occupancy.shape
-    return 0 <= row < height and 0 <= column < width and grid.occupancy[row, column] >= OCCUPIED
+    return (
+        0 <= row < height
+        and 0 <= column < width
+        and grid.occupancy[row, column] >= _threshold(grid)
+    )
+
+
+def _threshold(grid: Map) -> int:
+    return getattr(grid, "occupied", OCCUPIED)
 
 
 def _side(points: np.ndarray, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:

@@ -48,10 +48,9 @@ def save_report(
         names, each = list(columns), math.ceil(len(columns) / MAX_PANELS)
         groups = [dict.fromkeys(names[i : i + each], "") for i in range(0, len(names), each)]
         across = 1 + len(groups) // 9
-        figure = Figure((5 + 4 * across, 1 + 1.3 * len(groups) / across), layout="constrained")
-        panels = figure.subplots(
-            -(-len(groups) // across), across, sharex=True, squeeze=False
-        ).T.ravel()
+        down = math.ceil(len(groups) / across)
+        figure = Figure((5 + 4 * across, 1 + 1.3 * down), layout="constrained")
+        panels = list(figure.subplots(down, across, sharex=True, squeeze=False).T.flat)
     else:
         groups = [group for group in TRACES if group.keys() & columns.keys()][:2]
         figure = Figure((11, 7 + 1.5 * len(groups)), layout="constrained")
@@ -61,7 +60,10 @@ def save_report(
         _draw_run(plan, time, columns, contacts)
     for panel, group in zip(panels, groups, strict=False):
         _draw_traces(panel, time, columns, group, contacts)
-    if len(panels):
+    for unused in panels[len(groups) :]:
+        unused.set_frame_on(False)
+        unused.set_yticks([])
+    if panels:
         panels[-1].set_xlabel("time (s)")
     _save(figure, path, title)
 
@@ -88,26 +90,25 @@ def _draw_track(axes: Axes, track: Track, grid: Map | None) -> None:
     else:
         axes.plot(*curves.looped(track.points, track.closed).T, ":", color="0.5", linewidth=1)
     sizes = [28 if colour == "big_orange" else 11 for colour in track.colours]
-    axes.scatter(
-        *track.cones.T, sizes, [CONE_COLOURS[c] for c in track.colours], linewidths=0, zorder=3
-    )
+    colours = [CONE_COLOURS[colour] for colour in track.colours]
+    axes.scatter(track.cones[:, 0], track.cones[:, 1], s=sizes, c=colours, linewidths=0, zorder=3)
     for station in np.ravel(track.timed):
         index = min(int(track.stations.searchsorted(station)), len(left) - 1)
         axes.plot(*np.stack([left[index], right[index]]).T, color="black", linewidth=1)
     x, y, yaw = track.start
     axes.quiver(x, y, np.cos(yaw), np.sin(yaw), color="#2b8a3e", scale=28, width=0.004, zorder=5)
-    # The view is set by the track: clutter and the map may reach far beyond it.
-    axes.add_artist(axes.scatter([], [], 9, "0.55", marker="x", linewidths=0.7)).set_offsets(
-        track.clutter
-    )
+    limits = axes.dataLim.frozen()  # clutter and the map may reach far beyond the track
+    axes.plot(*track.clutter.T, "x", color="0.55", markersize=3)
     if grid is not None:
         _draw_map(axes, grid)
+    axes.dataLim.set(limits)
+    axes.use_sticky_edges = False
+    axes.autoscale()
     axes.set_aspect("equal", adjustable="datalim")
     axes.set(xlabel="x (m)", ylabel="y (m)")
 
 
 def _draw_map(axes: Axes, grid: Map) -> None:
-    limits = axes.dataLim.frozen()
     shade = np.where(grid.occupancy < 0, 15, grid.occupancy).astype(np.uint8)
     x, y, yaw = grid.origin
     frame = Affine2D().translate(0.5, 0.5).scale(grid.resolution).rotate(yaw).translate(x, y)
@@ -115,10 +116,6 @@ def _draw_map(axes: Axes, grid: Map) -> None:
         np.ma.masked_equal(shade, 0), "Greys", vmin=0, vmax=130, origin="lower", zorder=1
     )
     image.set_transform(frame + axes.transData)
-    image.sticky_edges.x.clear()
-    image.sticky_edges.y.clear()
-    axes.dataLim.set(limits)
-    axes.autoscale()
 
 
 def _draw_run(
@@ -130,9 +127,7 @@ def _draw_run(
         _draw_line(axes, line, columns.get("speed", np.append(moved, moved[-1])))
     if contacts:
         places = np.array([(contact.x, contact.y) for contact in contacts])
-        axes.scatter(
-            *places.T, 130, "none", edgecolors="red", linewidths=2, zorder=6, label="contact"
-        )
+        axes.plot(*places.T, "ro", markersize=11, mfc="none", mew=2, zorder=6, label="contact")
         axes.legend(loc="upper right")
 
 
@@ -166,7 +161,9 @@ def _draw_traces(
     axes.grid(alpha=0.3)
     axes.margins(x=0)
     if len(names) > 1:
-        axes.legend(loc="upper right", ncols=2, fontsize="small")
+        axes.legend(
+            ncols=4, fontsize="small", frameon=False, loc="lower right", bbox_to_anchor=(1, 0.93)
+        )
 
 
 def _save(figure: Figure, path: str | Path, title: str) -> None:

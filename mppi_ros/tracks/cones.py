@@ -81,7 +81,7 @@ def _with_run_up(
     width: float,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Extends an open lane straight back, so that it holds a vehicle staged before the cones."""
-    heading = curves.unit(sum(curves.unit(line[1] - line[0]) for line in lines))
+    heading = curves.unit(curves.unit(np.array([line[1] - line[0] for line in lines])).sum())
     seen = [((start[0] if start else middle[0]) - line[0]) / heading for line in lines]
     if abs(seen[0].imag + seen[1].imag) > width or min(s.real for s in seen) < -10 * width:
         return middle, lines
@@ -96,16 +96,19 @@ def _with_run_up(
 
 def _edge(line: np.ndarray, closed: bool, side: int, width: float) -> np.ndarray:
     """A curve without kinks that touches each cone's disc on the side of the lane."""
-    bulge = (OUTWARDS * width, INWARDS * width)[::side]
+    inwards, outwards = INWARDS * width, OUTWARDS * width
+    bulge = (outwards, inwards) if side == 1 else (inwards, outwards)
     curve = curves.rounded(line, closed, curves.places(line, closed, width / 24), bulge)
     return curve - side * CONE_RADIUS * 1j * curves.tangents(curve, closed)
 
 
 def _centre(middle: np.ndarray, closed: bool, edges: list[np.ndarray], width: float) -> np.ndarray:
     """The gates' midpoints, smoothed, then centred between the edges and smoothed again."""
-    centre = curves.smoothed(curves.resample(middle, closed, width / 4), closed, 2.0)
-    left, right = both_widths(centre, closed, [edge[::4] for edge in edges], width)
-    centre = centre + 0.5j * (left - right) * curves.tangents(centre, closed)
+    centre = middle
+    for _ in range(2):
+        centre = curves.smoothed(curves.resample(centre, closed, width / 4), closed, 2.0)
+        left, right = both_widths(centre, closed, [edge[::4] for edge in edges], width)
+        centre = centre + 0.5j * (left - right) * curves.tangents(centre, closed)
     centre = curves.smoothed(curves.resample(centre, closed, width / 12), closed, 7.0)
     spacing = max(width / 12, curves.stations(centre)[-1] / MAX_POINTS)
     return curves.resample(centre, closed, spacing)

@@ -73,7 +73,8 @@ def _dense(line: Line, closed: bool, width: float) -> tuple[np.ndarray, np.ndarr
     A line with corners is a polygon. If it has no widths, it is followed exactly.
     """
     steps = abs(np.diff(curves.looped(line.points, closed)))
-    spacing = max(min(width / 12, np.median(steps)), width / 40, steps.sum() / MAX_POINTS)
+    usual = float(np.clip(np.median(steps), width / 40, width / 12))
+    spacing = max(usual, float(steps.sum()) / MAX_POINTS)
     at = curves.places(line.points, closed, spacing)
     corners = np.flatnonzero(abs(curves.turns(line.points, closed)) > CORNER)
     exact = line.widths is None and 0 < len(corners) < 5000
@@ -108,9 +109,9 @@ def _blur(points: np.ndarray, closed: bool, width: float) -> float:
 def _moving(points: np.ndarray, least: float) -> np.ndarray:
     """Indices of the points without repeats, nor the jitter of a logger that stood still."""
     kept, values = [0], points.tolist()
-    for index, point in enumerate(values):
+    for row, point in enumerate(values):
         if abs(point - values[kept[-1]]) > least:
-            kept.append(index)
+            kept.append(row)
     if len(kept) < 2:
         raise InputError("all points are the same")
     index = np.array([*kept[:-1], len(points) - 1])
@@ -173,5 +174,15 @@ def _walls(
         others = others % len(wall) if closed else others.clip(0, len(wall) - 1)
         inside = abs(wall[near] - given[others]) < 0.995 * np.minimum(room[others], room[near])
         backwards[near[:, 0]] |= inside.any(axis=1)
-        walls.append(wall[~backwards])
+        walls.append(_with_tips(wall, ~backwards))
     return walls
+
+
+def _with_tips(wall: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The `kept` points. Where a loop is cut out, the two flanks go on to meet in a tip."""
+    wall, cuts = wall[kept], np.flatnonzero(np.diff(np.flatnonzero(kept)) > 1)
+    cuts = cuts[(cuts > 0) & (cuts < len(wall) - 2)]
+    into, out_of = wall[cuts] - wall[cuts - 1], wall[cuts + 2] - wall[cuts + 1]
+    steps = ((wall[cuts + 1] - wall[cuts]) / out_of).imag / ((into / out_of).imag + 1e-12)
+    meet = (steps > 0) & (steps < 3)
+    return np.insert(wall, cuts[meet] + 1, (wall[cuts] + steps * into)[meet])

@@ -1,4 +1,4 @@
-"""ROS map files: a YAML file and its image, read as Nav2's map server reads them."""
+"""ROS map files: a YAML file and its image, with the meanings of Nav2's map server."""
 
 import warnings
 from pathlib import Path

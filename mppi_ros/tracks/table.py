@@ -33,6 +33,9 @@ TAGS = {
     "orangebig": "big_orange",
     "unknown": "unknown",
     "unknowncolor": "unknown",
+    "activenoise": "unknown",
+    "inactivenoise": "unknown",
+    "lapcounter": "midpoint",
     "carstart": "car_start",
     "midpoint": "midpoint",
 }

@@ -67,7 +67,10 @@ def test_damaged_cone_maps_give_the_true_lane(geometry, cone_file, shape, damage
     truth = geometry.layout([seed, len(damage.__name__)], shape)
     cones = damage(truth.cones, np.random.default_rng(seed), truth.line)
     track = load_track(cone_file(cones))
-    assert_follows(track, truth.line, geometry, shape != "open")
+    # A gap of 15 m round a turn leaves its outside to be guessed.
+    assert_follows(
+        track, truth.line, geometry, shape != "open", 1.0 if damage is with_a_gap else 0.7
+    )
     assert track.min_width == pytest.approx(truth.width, abs=0.9)
 
 
