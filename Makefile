@@ -38,7 +38,7 @@ bench: $(VENV)/.bench
 
 $(VENV)/bin/uv:
 	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
-	$(VENV)/bin/pip install --quiet uv
+	$(VENV)/bin/pip install --quiet --ignore-installed uv
 
 # $(call extras,a b) installs the checkout with those extras and the ones that this machine needs.
 extras = $(INSTALL) --editable . --requirements setup.py \

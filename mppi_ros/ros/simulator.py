@@ -27,11 +27,11 @@ class RosSimulation(Simulation):
         """Reports the starting state until a command comes, so that no lap time is lost to that."""
         gc.freeze()  # a full collection would hold up the states
         while not (self.remote.commands or gives_up()):
+            self.remote.idle(1.0 / self.settings.sim.state_rate)
             if joints := self.plant.joint_states():
                 self.remote.on_joint_states(joints)
             if odometry := self.plant.odometry():
                 self.remote.on_odometry(odometry)
-            self.remote.idle(1.0 / self.settings.sim.state_rate)
 
     def _connect(self) -> Any:
         self.remote = RemoteDriver(self._node, self.settings, self._take, lambda: self.plant.time)
