@@ -35,11 +35,8 @@ class CudaBackend(Backend):
         name = self._device.name
         self.description = name.decode() if isinstance(name, bytes) else name
         self._stream = cuda.stream()
-        self._mapped_inputs = cuda.mapped_array(self.inputs.size, np.float32)
-        self._mapped_sums = cuda.mapped_array(self.sums.size, np.float32)
-        self.inputs = self._mapped_inputs.view(np.ndarray)
-        self.sums = self._mapped_sums.view(np.ndarray).reshape(self.sums.shape)
-        self.inputs[:], self.sums[:] = 0.0, 0.0
+        self.inputs, self._mapped_inputs = _mapped(self.inputs)
+        self.sums, self._mapped_sums = _mapped(self.sums)
         self._upload, self._merge = map(self._compile, (kernels.upload, kernels.merge_blocks))
         self._shape_launch()
         self._inputs = self._zeros(self.inputs.size)
@@ -138,3 +135,11 @@ class CudaBackend(Backend):
     @staticmethod
     def _zeros(size: int) -> Any:
         return cuda.to_device(np.zeros(size, np.float32))
+
+
+def _mapped(array: Floats) -> tuple[Floats, Any]:
+    """A copy in memory that the GPU reaches directly: the host's view, and a flat one for it."""
+    memory = cuda.current_context().memhostalloc(array.nbytes, mapped=True)
+    host: Floats = np.ndarray(array.shape, array.dtype, memory)
+    host[:] = array
+    return host, cuda.devicearray.DeviceNDArray((array.size,), (4,), array.dtype, gpu_data=memory)

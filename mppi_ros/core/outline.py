@@ -1,4 +1,4 @@
-"""A footprint as a polygon, and as a few discs that cover it. Points are x + iy in the body frame."""
+"""A footprint as a polygon, and as discs that cover it. Points are x + iy in the body frame."""
 
 from functools import cache
 from typing import Any
