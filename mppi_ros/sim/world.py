@@ -24,5 +24,5 @@ def load_world(settings: Settings) -> World:
     moves = {"x", "y"} <= set(signature(settings.model).state._fields)
     return World(
         load_track(*settings.track) if moves and settings.track.file else None,
-        load_map(settings.map.file) if settings.map.file else None,
+        load_map(*settings.map) if settings.map.file else None,
     )
