@@ -1,0 +1,1 @@
+"""From a ROS 2 bag to the values that describe the vehicle in it."""
