@@ -31,7 +31,8 @@ def find_lane(cones: np.ndarray, sides: np.ndarray, closed: bool | None) -> Lane
             break
     lane = max(lanes[len(lanes) > 1 :], key=lambda lane: _score(lane, sides, closed))
     _check(lane, cones, sides, tracer.width, closed)
-    gates = _without_borrowed(_with_skipped(lane.gates, cones, sides), lane.closed, cones)
+    gates = _with_skipped(lane.gates, cones, sides)
+    gates = _without_swerves(gates, lane.closed, cones, tracer.width)
     return Lane(kept[gates], lane.closed)
 
 
@@ -83,14 +84,29 @@ def _orders(gates: np.ndarray, closed: bool) -> tuple[list[np.ndarray], np.ndarr
     return orders, (changes.cumsum(axis=0) - 1) % [len(order) for order in orders]
 
 
-def _without_borrowed(gates: np.ndarray, closed: bool, cones: np.ndarray) -> np.ndarray:
-    """The gates, less any swerve to a cone that lies in line with a road that crosses."""
+def _without_swerves(
+    gates: np.ndarray, closed: bool, cones: np.ndarray, width: float
+) -> np.ndarray:
+    """The gates, less any swerve to a cone that stands in another row.
+
+    That row belongs to a road that crosses, or is the opposite one if the cone is miscoloured.
+    """
     orders, ranks = _orders(gates, closed)
-    for order in orders:
-        turn, least = abs(curves.turns(cones[order], closed)), np.full(len(cones), np.inf)
-        np.minimum.at(least, order, turn)
-        for index in np.flatnonzero(turn > least[order] + 0.3):
-            order[index] = order[index - 1]
+    lines = [cones[order] for order in orders]
+    for own, side in ((0, 1), (1, -1)):
+        order, turn = orders[own], side * curves.turns(lines[own], closed)
+        least = np.full(len(cones), np.inf)
+        np.minimum.at(least, order, abs(turn))
+        swerves = abs(turn) > least[order] + 0.3
+        zigzag = (turn > 0.4) & (np.roll(turn, 1) + np.roll(turn, -1) < -0.3 * turn)
+        for index in np.flatnonzero(zigzag):
+            facing = np.unique(ranks[ranks[:, own] == index, 1 - own])
+            for before in np.append(facing, facing - 1):
+                ends = lines[1 - own].take([before, before + 1], mode="wrap")
+                row = np.linspace(ends[0], ends[1], 30)
+                swerves[index] |= abs(row - lines[own][index]).min() < 0.3 * width
+        for index in np.flatnonzero(swerves):
+            order[index] = order[index - 1 if index or closed else 0]
     return np.stack([order[rank] for order, rank in zip(orders, ranks.T, strict=True)], axis=1)
 
 

@@ -19,7 +19,6 @@ MARGIN = 5.0  # a strip that costs this much more than the best is dropped
 REWARD = 2.5  # what a cone is worth beyond the usual step's length, in choosing where to end
 CLOSING = 12.0  # what closing the circuit is worth
 HOPELESS = 40.0  # the search ends this far below its best score
-NEIGHBOURS = 20  # cones that a side may step to
 GAP, LONGEST_STEP = 2.0, 7.0
 # What a step costs besides its length: a turn from its side's last step and from the other side's,
 # a width other than the typical one, and running ahead of the other side.
@@ -85,10 +84,10 @@ class Tracer:
         back = self._search(first._replace(used=last.used), -1, NOWHERE, beam)
         return Lane(np.concatenate([_gates(back)[:0:-1], _gates(last)]), False)
 
-    def _list_moves(self, side: int, way: int) -> list:
+    def _list_moves(self, side: int, way: int, neighbours: int) -> list:
         """For each cone, cost, face and driving direction of the steps on, cheapest first."""
         allowed = np.flatnonzero(self.sides != -side)
-        to = allowed[curves.nearest(self.cones[allowed], self.cones, NEIGHBOURS + 1)[1]]
+        to = allowed[curves.nearest(self.cones[allowed], self.cones, neighbours)[1]]
         step = way * (self.cones[to] - self.cones[:, None])
         direction, cone = curves.unit(step), np.arange(len(to))[:, None]
         agreement = [(direction * self._forward[end].conj()).real for end in (cone, to)]
@@ -106,7 +105,7 @@ class Tracer:
 
     def _search(self, first: _Strip, way: int, goal: tuple[int, int], beam: int) -> _Strip:
         """Extends `first` forwards (`way` 1) or backwards (-1), until it ends or reaches `goal`."""
-        moves = self._moves(1, way), self._moves(-1, way)
+        moves = tuple(self._moves(side, way, 10 + 2 * beam) for side in (1, -1))
         strips, best, best_score, depth = [first], first, 0.0, 0
         while strips:
             depth += 1
