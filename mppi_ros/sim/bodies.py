@@ -49,7 +49,11 @@ class ModelBody:
 
 
 def make_body(settings: Settings) -> Body:
-    """The physics that `plant.type` names."""
+    """The physics that `plant.type` names. An MJCF model is its own plant, of either type."""
+    if hasattr(settings.model, "robot"):
+        from mppi_ros.sim.mjcf_body import MjcfBody
+
+        return MjcfBody(settings)
     if settings.plant.type == "mujoco":
         from mppi_ros.sim.mujoco_car import MujocoCar
 

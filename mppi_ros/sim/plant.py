@@ -98,13 +98,16 @@ class Plant:
         exact = (x, y, yaw, speed - yaw_rate * left, lateral + yaw_rate * ahead, yaw_rate)
         position, heading, velocity, turning = self._settings.plant.noise
         sigmas = (position, position, heading, velocity, velocity, turning)
-        return planar_odometry(self.time, *self._random.normal(exact, sigmas).tolist())
+        planar = planar_odometry(self.time, *self._random.normal(exact, sigmas).tolist())
+        return self._body.in_space(planar) if hasattr(self._body, "in_space") else planar
 
     def joint_states(self) -> JointStates | None:
         """The states that odometry does not carry, as joints of their names; None if there are none.
 
         The steering angle counts as measured only if `state.steering_joints` names joints for it.
         """
+        if hasattr(self._body, "joint_states"):
+            return self._body.joint_states(self.time)
         values = self.state._asdict()
         steering = values.pop("steering_angle", getattr(self.action, "steering", 0.0))
         joints = {name: value for name, value in values.items() if name not in POSE + TWIST}
