@@ -12,7 +12,7 @@
       <joint type="slide" axis="0 0 1" stiffness="35000" damping="1800" springref="-.0116"/>
     </default>
     <default class="steer">
-      <joint axis="0 0 1" armature=".05"/>
+      <joint axis="0 0 1" armature=".5"/>
     </default>
     <default class="wheel">
       <joint axis="0 1 0"/>
