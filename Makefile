@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-INSTALL = $(VENV)/bin/uv pip install --quiet --python $(VENV)/bin/python
+INSTALL = $(VENV)/bin/uv pip install --quiet --compile-bytecode --python $(VENV)/bin/python
 
 # The CUDA extra for this machine's GPU, if any. CUDA 13 needs driver 580 and a Turing GPU or later.
 CUDA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null \

@@ -139,8 +139,10 @@ def measure_node(args, settings):
             results[name] = percentiles(trips[:, 1] - trips[:, 0])
             if name != "echo":
                 calls = np.load(solves)
-                calls = calls[(calls[:, 0] > trips[0, 0]) & (calls[:, 1] < trips[-1, 1])]
+                calls = calls[np.searchsorted(calls[:-1, 0], trips[:, 0])]
+                results[f"{name}_before_solve"] = percentiles(calls[:, 0] - trips[:, 0])
                 results[f"{name}_solve"] = percentiles(calls[:, 1] - calls[:, 0])
+                results[f"{name}_after_solve"] = percentiles(trips[:, 1] - calls[:, 1])
         rclpy.shutdown()
     results["display_less_echo_and_solve"] = less(results, "display", "echo", "display_solve")
     results["display_less_no_display"] = less(results, "display", "no_display")

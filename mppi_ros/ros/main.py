@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.util
+import os
 import signal
 import sys
 
@@ -31,6 +32,7 @@ def _run(role: str, description: str | None) -> int:
         help="parameters (-p KEY:=VALUE, --params-file FILE) and remappings (-r FROM:=TO)",
     )
     arguments = ["--ros-args", *parser.parse_args().ros_args]
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the node has started
     try:
         require_ros()

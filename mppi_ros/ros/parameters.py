@@ -2,6 +2,7 @@
 
 import array
 import math
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -25,17 +26,19 @@ INT64 = 2**63 - 1
 
 def declare(node: Node, arguments: Sequence[str]) -> Settings:
     """The settings that the node was started with, each declared with its descriptor."""
+    # rclpy's public way to the overrides fails on `[]`, which `ros2 param dump` writes.
     given = {
-        key: _plain(parameter.value)
-        for key, parameter in node.get_parameters_by_prefix("").items()
+        key: [] if parameter.value is None else _plain(parameter.value)
+        for key, parameter in node._parameter_overrides.items()
         if key.partition(".")[0] not in ROS_OWN
     }
     pairs = zip(arguments, arguments[1:], strict=False)
     for file in reversed([value for flag, value in pairs if flag == "--params-file"]):
+        if not re.search(rf"{node.get_name()}|\*", Path(file).read_text(errors="replace")):
+            # ROS would pass over it in silence, and another vehicle's preset would drive.
+            raise InputError(f"{file}: no section for /** or {node.get_name()}")
         given = {key: located(key, value, Path(file).parent) for key, value in given.items()}
     settings = resolve(given)
-    for key in given:
-        node.undeclare_parameter(key)
     for key, parameter in parameters(settings).items():
         value = list(parameter.value) if isinstance(parameter.value, tuple) else parameter.value
         node.declare_parameter(key, value, _descriptor(parameter), ignore_override=True)

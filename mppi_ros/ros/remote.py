@@ -58,7 +58,7 @@ class RemoteDriver:
         self._lockstep = bool(node.get_parameter("use_sim_time").value)
         self._least_period = 1.0 / settings.control.max_rate
         self._shift = 0.0 if self._lockstep else time.time() - clock()  # stamp minus plant time
-        self._paced = clock(), time.monotonic()  # a plant time, and when it was due
+        self._paced = clock(), time.monotonic()  # a tick, and when it was due to end
         self._asked = self._told = self._map_due = -math.inf
         self._grid: Any = None
 
@@ -123,7 +123,7 @@ class RemoteDriver:
             self._receive(time.monotonic() + ANSWER_TIMEOUT, lambda: self.commands > before)
 
     def watch(self) -> None:
-        """Takes commands until real time has caught up with the plant."""
+        """Takes commands until real time has reached the end of the tick that begins."""
         self._stamp(self._clock())
         then, was_due = self._paced
         due = was_due + self._clock() - then
@@ -131,11 +131,11 @@ class RemoteDriver:
         # Stamps in wall time must make up for a delay; simulated time need not.
         self._paced = self._clock(), max(due, time.monotonic() - 2e-3) if self._lockstep else due
 
-    def idle(self, duration: float) -> None:
-        """Lets time pass on the topics while the plant stands still."""
+    def idle(self, duration: float, tick: float) -> None:
+        """Lets time pass on the topics while the plant stands still. It will move by `tick` s."""
         self._receive(time.monotonic() + duration)
         self._shift = self._shift + duration if self._lockstep else time.time() - self._clock()
-        self._paced = self._clock(), time.monotonic()
+        self._paced = self._clock(), time.monotonic() + tick
 
     def status(self) -> Report:
         """From `/diagnostics`."""

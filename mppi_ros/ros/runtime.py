@@ -24,14 +24,14 @@ POLL = 0.1  # s: the longest that a thread blocks before it looks whether it sho
 
 @contextmanager
 def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
-    """A node whose logger takes the package's logs, with its parameter overrides declared."""
+    """A node whose logger takes the package's logs."""
     try:
         # rclpy's own handlers would end the context before a last command could go out.
         rclpy.init(args=list(arguments), signal_handler_options=SignalHandlerOptions.NO)
     except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
         reason = str(error).removeprefix("failed to initialize rcl: ").partition(", at /")[0]
         raise InputError(f"bad ROS arguments: {reason}") from None
-    node = Node(name, automatically_declare_parameters_from_overrides=True)
+    node = Node(name)
     handler = _RosHandler(node)
     log.addHandler(handler)
     log.setLevel(logging.INFO)

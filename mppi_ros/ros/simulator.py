@@ -26,8 +26,10 @@ class RosSimulation(Simulation):
     def await_controller(self, gives_up: Callable[[], bool]) -> None:
         """Reports the starting state until a command comes, so that no lap time is lost to that."""
         gc.freeze()  # a full collection would hold up the states
-        while not (self.remote.commands or gives_up()):
-            self.remote.idle(1.0 / self.settings.sim.state_rate)
+        while True:
+            self.remote.idle(1.0 / self.settings.sim.state_rate, self._tick)
+            if self.remote.commands or gives_up():
+                return
             if joints := self.plant.joint_states():
                 self.remote.on_joint_states(joints)
             if odometry := self.plant.odometry():

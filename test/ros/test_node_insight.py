@@ -25,11 +25,13 @@ from mppi_ros.settings.schema import parameters
         (["-p", "model.type:=nowhere:Car"], "model.type"),
         (["--params-file", "nowhere.yaml"], "nowhere.yaml"),
         (["--parms-file", "car.yaml"], "--parms-file"),
+        (["--params-file", "car.yaml"], "car.yaml: no section for /** or mppi_controller"),
     ],
 )
-def test_bad_input_gets_one_message_and_status_2(ros, arguments, named):
+def test_bad_input_gets_one_message_and_status_2(ros, tmp_path, arguments, named):
+    (tmp_path / "car.yaml").write_text("mpi_controller: {ros__parameters: {preset: f1tenth}}")
     command = [*node_command("controller"), "--ros-args", *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert result.returncode == 2 and "Traceback" not in result.stderr
     (message,) = [
         line for line in result.stderr.splitlines() if line.startswith("mppi_controller:")
