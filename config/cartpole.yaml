@@ -3,7 +3,7 @@
   ros__parameters:
     preset: mujoco
     model: {file: cartpole, keyframe: hanging, timestep: 0.01}
-    mppi: {samples: 32, steps: 24, dt: 0.04}
+    mppi: {samples: 32, steps: 16, dt: 0.04, smallest_scale: 0.05}
     costs:
       upright: {type: target, of: [pole], weight: 10.0, terminal_weight: 30.0}
       centred: {type: target, of: [cart], weight: 3.0, terminal_weight: 10.0}
