@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from mppi_ros.core import grid, spline
+from mppi_ros.core import grid
 from mppi_ros.core.layout import EXTRA_STEPS, MEAN
 from mppi_ros.core.program import TABLES, Program
 from mppi_ros.core.settings import MppiSettings
@@ -25,7 +25,7 @@ class Backend(ABC):
         self.samples, self.steps = settings.samples, settings.steps
         self.inputs: Floats = np.zeros(shape.nominal + self.steps * shape.actions, np.float32)
         self.sums: Floats = np.zeros((self.steps + EXTRA_STEPS, MEAN + shape.actions), np.float32)
-        empty = np.zeros(spline.COLUMNS, np.float32)
+        empty = np.zeros(16, np.float32)
         self.tables: tuple[Floats, ...] = (empty, grid.EMPTY, empty)  # on the host, as in TABLES
 
     def set_table(self, name: str, table: Floats) -> None:

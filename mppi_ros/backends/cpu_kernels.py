@@ -108,5 +108,5 @@ def link_cpu(
     options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     inner = njit(forceinline=True, no_cpython_wrapper=True, **options)
     outer = njit(signature, cache=True, nogil=True, **options)
-    sizes = {"STRIDE": LANES, "PADDING": 0, "STRIPS": strips}
+    sizes = {"STRIDE": LANES, "PADDING": 0, "UNROLL": 1, "STRIPS": strips}
     return program.link(entry, lanes.bindings, sizes, inner, outer, detailed)

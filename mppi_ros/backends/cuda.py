@@ -19,7 +19,9 @@ from mppi_ros.core.program import TABLES, Program
 from mppi_ros.core.settings import MppiSettings
 
 FIRST_CAPACITY = 2**19  # floats of each table, which is enough for any spline of a circuit
-MAX_WARPS = 8  # in a block
+RESERVED = 1024  # bytes of shared memory that the driver takes in each block
+UNROLLED_OPERATIONS = 1200
+MAX_WARPS = 16  # in a block
 MAX_SCRATCH = 2**26  # floats
 X = lambda name, default: int(os.environ.get("X_" + name, default))
 
@@ -44,7 +46,7 @@ class CudaBackend(Backend):
         self._tables = {
             n: self._zeros(FIRST_CAPACITY if n in program.tables else 16) for n in TABLES
         }
-        self._graph = Graph(self._stream, self._launch)
+        self._graph = Graph(self._stream, self._launch, self.sums)
         for table_name, table in zip(TABLES, self.tables, strict=True):
             self.set_table(table_name, table)
         self._replayer = Replayer(program, self.steps)
@@ -62,7 +64,7 @@ class CudaBackend(Backend):
             return
         if table.size > self._tables[name].size:
             self._tables[name] = self._zeros(table.size * 3 // 2)
-            self._graph = Graph(self._stream, self._launch)
+            self._graph = Graph(self._stream, self._launch, self.sums)
         cuda.current_context()
         address = self._tables[name].__cuda_array_interface__["data"][0]
         stream = driver.CUstream(int(self._stream.handle))
@@ -75,6 +77,7 @@ class CudaBackend(Backend):
 
     def close(self) -> None:
         """See `Backend`."""
+        self._stream.synchronize()
         self._graph.close()
 
     def _shape_launch(self) -> None:
@@ -83,11 +86,18 @@ class CudaBackend(Backend):
         tile = (self.steps + EXTRA_STEPS) * (self._program.shape.rows * WARP + PADDING)
         tiles = -(-self.samples // WARP)
         per_processor = -(-tiles // device.MULTIPROCESSOR_COUNT)
-        shared = 4 * (tile + self.inputs.size) + 1024  # bytes, with what the driver reserves
-        fitting = device.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // shared
+        tile += self.sums.size
+        fitting = device.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // (4 * tile + RESERVED)
         # Large tiles leave room for too few warps to hide the latency of many samples' chains.
-        in_shared = X("SHARED", fitting >= min(per_processor, 4)) and fitting
-        self._roll_out = self._compile(kernels.roll_out, self.inputs.size if in_shared else 0)
+        in_shared = bool(X("SHARED", fitting >= min(per_processor, 2)) and fitting)
+        # Few warps do not hide it either, so a short step is interleaved with the next ones.
+        most = (
+            UNROLLED_OPERATIONS // self._program.operations
+            if min(per_processor, fitting) < 12
+            else 1
+        )
+        unroll = next(n for n in (4, 5, 3, 2, 1) if self.steps % n == 0 and n <= max(most, 1))
+        self._roll_out = self._compile(kernels.roll_out, in_shared, X("UNROLL", unroll))
         self._shared = 4 * tile if in_shared else 0
         function = next(iter(self._roll_out.overloads.values())).library.get_cufunc()
         attribute = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
@@ -95,6 +105,8 @@ class CudaBackend(Backend):
 
         def resident(warps: int) -> int:
             occupancy = cuda.current_context().get_active_blocks_per_multiprocessor
+            if warps * WARP > function.attrs.maxthreads:
+                return 0
             return int(occupancy(function, warps * WARP, self._shared))
 
         # As many helping warps as fit without displacing a block.
@@ -104,16 +116,13 @@ class CudaBackend(Backend):
         if not in_shared:
             self._blocks = min(self._blocks, max(MAX_SCRATCH // tile, 1))
         self._scratch = self._zeros(1 if in_shared else self._blocks * tile)
-        self._direct = X("DIRECT", 0) and in_shared
 
     def _launch(self) -> None:
-        stream, record = self._stream, self.sums.shape[1]
-        mergers = min(1 << (self._blocks - 1).bit_length(), X("MERGE", 256))
+        stream, inputs = self._stream, self._inputs
+        mergers = min(-(-self._blocks // WARP) * WARP, X("MERGE", 512))
         with warnings.catch_warnings():  # small grids are meant
             warnings.simplefilter("ignore", NumbaPerformanceWarning)
-            inputs = self._mapped_inputs if self._direct else self._inputs
-            if not self._direct:
-                self._upload[-(-self.inputs.size // 128), 128, stream](self._mapped_inputs, inputs)
+            self._upload[-(-self.inputs.size // 128), 128, stream](self._mapped_inputs, inputs)
             self._roll_out[self._blocks, self._warps * WARP, stream, self._shared](
                 np.int32(self.samples),
                 np.int32(self.steps),
@@ -122,12 +131,12 @@ class CudaBackend(Backend):
                 self._scratch,
                 self._partials,
             )
-            self._merge[len(self.sums), mergers, stream, 4 * record * mergers](
+            self._merge[len(self.sums), mergers, stream](
                 np.int32(self._blocks), self._partials, self._mapped_sums
             )
 
-    def _compile(self, kernel: Any, shared_inputs: int = 0) -> Any:
-        linked = kernels.link_kernel(self._program, kernel, shared_inputs)
+    def _compile(self, kernel: Any, *variant: Any) -> Any:
+        linked = kernels.link_kernel(self._program, kernel, *variant)
         linked.compile(kernels.SIGNATURES[kernel]).bind()
         linked.disable_compile()
         return linked

@@ -6,11 +6,11 @@ sample's noise and costs never reach device memory.
 
 from typing import Any
 
-from numba import cuda, float32
+from numba import cuda, float32, int32, uint32
 
 from mppi_ros.backends import cuda_primitives
 from mppi_ros.compiler.link import LINKED
-from mppi_ros.compiler.primitives import Buffer, span
+from mppi_ros.compiler.primitives import Buffer, read, span, store
 from mppi_ros.core.layout import EXTRA_STEPS, MEAN, Shape
 from mppi_ros.core.program import Program
 from mppi_ros.core.stages import (
@@ -23,9 +23,11 @@ from mppi_ros.core.stages import (
 )
 
 WARP = 32
+EVERY_THREAD = 0xFFFFFFFF
 PADDING = 1  # puts the threads of a reduction, a step each, on different banks of shared memory
 SHAPE: Shape = LINKED
-SHARED_INPUTS: int = LINKED  # their size; 0 if they and the tile are too large for shared memory
+RECORD: int = LINKED  # floats in a record of the sums
+IN_SHARED_MEMORY: bool = LINKED  # False for tiles too large for it, which go to `scratch`
 
 _FLOATS = "float32[::1]"
 
@@ -42,7 +44,7 @@ def upload(host: Buffer, inputs: Buffer) -> None:
 def roll_out(
     samples: int,
     steps: int,
-    given: Buffer,
+    inputs: Buffer,
     spline: Buffer,
     grid: Buffer,
     recorded: Buffer,
@@ -55,47 +57,67 @@ def roll_out(
     """
     block, blocks = cuda.blockIdx.x, cuda.gridDim.x
     thread, threads = cuda.threadIdx.x, cuda.blockDim.x
-    column, warp, record = thread % WARP, thread // WARP, MEAN + SHAPE.actions
-    if SHARED_INPUTS:
-        tile, inputs = cuda.shared.array(0, float32), cuda.shared.array(SHARED_INPUTS, float32)
-        for i in span(thread, SHARED_INPUTS, threads):
-            inputs[i] = given[i]
+    column, warp, size = thread % WARP, thread // WARP, (steps + EXTRA_STEPS) * RECORD
+    if IN_SHARED_MEMORY:
+        sums = cuda.shared.array(0, float32)
     else:
-        tile, inputs = scratch[block * (len(scratch) // blocks) :], given
+        sums = scratch[block * (len(scratch) // blocks) :]
+    tile = sums[uint32(size) :]
+    fetched = float32(0.0)
+    for i in span(8 * thread, len(inputs), 8 * threads):
+        fetched += read(inputs, i, 0)  # into the cache, while the noise is drawn
     for step in span(thread, steps + EXTRA_STEPS, threads):
-        clear(partials, (step * blocks + block) * record)
+        clear(sums, step * RECORD)
     for first in span(block * WARP, samples, blocks * WARP):
-        cuda.syncthreads()
         sample = first + column
         for draw in span(warp, (steps * SHAPE.actions + 3) // 4, threads // WARP):
             generate_normals(tile, column, sample, draw, steps, inputs)
-        cuda.syncthreads()
+        cuda.syncthreads_or(int32(fetched > float32(0.0)))  # which keeps those reads
         if warp == 0:
             whole = populate_cost(tile, column, sample, steps, inputs, (spline, grid, recorded))
             generate_action_weights(tile, column, sample, samples, steps, inputs, whole)
         cuda.syncthreads()
         for step in span(thread, steps + EXTRA_STEPS, threads):
-            reduce_actions(tile, 1, step, steps, partials, (step * blocks + block) * record)
+            reduce_actions(tile, 1, step, steps, sums, step * RECORD)
+        cuda.syncthreads()
+    for i in span(thread, size, threads):
+        store(partials, block * size, i, sums[i])
 
 
 @cuda.jit(fastmath=True)
 def merge_blocks(parts: int, partials: Buffer, sums: Buffer) -> None:
-    """Merges one step's `parts` records, pairwise, and writes the result to the host."""
-    step, thread, threads = cuda.blockIdx.x, cuda.threadIdx.x, cuda.blockDim.x
-    record = MEAN + SHAPE.actions
-    merged = cuda.shared.array(0, float32)
-    clear(merged, thread * record)
+    """Merges one step's records of `parts` blocks, pairwise, and writes the result to the host."""
+    step, steps = cuda.blockIdx.x, cuda.gridDim.x
+    thread, threads = cuda.threadIdx.x, cuda.blockDim.x
+    mine, other = cuda.local.array(RECORD, float32), cuda.local.array(RECORD, float32)
+    of_warps = cuda.shared.array((WARP, RECORD), float32)
+    clear(mine, 0)
     for part in span(thread, parts, threads):
-        merge(merged, thread * record, partials, (step * parts + part) * record)
+        for i in span(RECORD):
+            other[i] = read(partials, (part * steps + step) * RECORD, i)
+        merge(mine, 0, other, 0)
+    merge_across_warp(mine, other)
+    if thread % WARP == 0:
+        for i in span(RECORD):
+            of_warps[thread // WARP, i] = mine[i]
     cuda.syncthreads()
-    half = threads // 2
-    while half:
-        if thread < half:
-            merge(merged, thread * record, merged, (thread + half) * record)
-        cuda.syncthreads()
-        half //= 2
-    for i in span(thread, record, threads):
-        sums[step * record + i] = merged[i]
+    if thread < WARP:
+        clear(mine, 0)
+        if thread < threads // WARP:
+            for i in span(RECORD):
+                mine[i] = of_warps[thread, i]
+        merge_across_warp(mine, other)
+        if thread == 0:
+            for i in span(RECORD):
+                store(sums, step * RECORD, i, mine[i])
+
+
+def merge_across_warp(mine: Buffer, other: Buffer) -> None:
+    """Leaves the merged records of a warp's threads in those of its first."""
+    for level in span(5):
+        for i in span(RECORD):
+            other[i] = cuda.shfl_down_sync(EVERY_THREAD, mine[i], 1 << level)
+        merge(mine, 0, other, 0)
 
 
 SIGNATURES = {
@@ -105,9 +127,12 @@ SIGNATURES = {
 }
 
 
-def link_kernel(program: Program, kernel: Any, shared_inputs: int = 0) -> Any:
+def link_kernel(
+    program: Program, kernel: Any, in_shared_memory: bool = True, unroll: int = 1
+) -> Any:
     """A kernel with its stages bound to `program`, which compiles on first use."""
-    sizes = {"STRIDE": WARP, "STRIPS": WARP, "PADDING": PADDING, "SHARED_INPUTS": shared_inputs}
+    sizes = {"STRIDE": WARP, "PADDING": PADDING, "STRIPS": WARP, "UNROLL": unroll}
+    sizes |= {"RECORD": MEAN + program.shape.actions, "IN_SHARED_MEMORY": in_shared_memory}
     inner = cuda.jit(device=True, fastmath=True, forceinline=True)
     outer = cuda.jit(fastmath=True, cache=True)
     return program.link(kernel.py_func, cuda_primitives.bindings, sizes, inner, outer)

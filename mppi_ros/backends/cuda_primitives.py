@@ -12,6 +12,9 @@ from mppi_ros.compiler import primitives
 from mppi_ros.compiler.primitives import Buffer
 from mppi_ros.compiler.source import define
 
+GLOBAL_SPACE = 1
+ROUNDER = primitives.real(1.5 * 2**23)  # a float32 this large has no fraction
+
 # Indices are unsigned, which spares the test for Python's negative ones.
 
 
@@ -24,8 +27,17 @@ def store(buffer: Buffer, index: int, offset: int, value: Any) -> None:
     buffer[uint64(index + offset)] = value
 
 
+def read(buffer: Buffer, index: int, offset: int) -> Any:
+    return _load_one(buffer, index + offset)
+
+
 def spread_word(buffer: Buffer, index: int) -> Any:
-    return uint32(libdevice.float_as_int(buffer[uint64(index)]))
+    return uint32(libdevice.float_as_int(read(buffer, index, 0)))
+
+
+def nearest(x: Any) -> Any:
+    """Two additions, which spare the unit that sines, roots and divisions queue for."""
+    return libdevice.fadd_rn(libdevice.fadd_rn(x, ROUNDER), -ROUNDER)
 
 
 def multiply_wide(factor: int, word: Any) -> tuple[Any, Any]:
@@ -48,12 +60,12 @@ def precise_sin(x: Any) -> Any:
 
 def read_one(table: Buffer, row: Any, width: int, column: int) -> Any:
     """A column of a table's row."""
-    return table[_row_start(table, row, width) + uint64(column)]
+    return _load_one(table, _row_start(table, row, width) + uint64(column))
 
 
 def read_four(table: Buffer, row: Any, width: int, column: int) -> Any:
     """Four adjacent columns, in one load."""
-    return _load_quad(table, _row_start(table, row, width) + uint64(column))
+    return _load_four(table, _row_start(table, row, width) + uint64(column))
 
 
 def _row_start(table: Buffer, row: Any, width: int) -> Any:
@@ -62,23 +74,35 @@ def _row_start(table: Buffer, row: Any, width: int) -> Any:
     return uint64(libdevice.umin(libdevice.float2uint_rz(row), last)) * uint64(width)
 
 
-@intrinsic
-def _load_quad(typing: Any, table: Any, index: Any) -> Any:
+def _loader(count: int) -> Any:
+    """Loads `count` aligned floats through the read-only path, so that it may pass any store."""
+    i32 = ir.IntType(32)
+    kind = ir.VectorType(ir.FloatType(), count) if count > 1 else ir.FloatType()
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, values[0]).data
-        kind = ir.VectorType(ir.FloatType(), 4).as_pointer()
-        quad = builder.load(builder.bitcast(builder.gep(data, [values[1]]), kind), align=16)
-        items = [builder.extract_element(quad, ir.IntType(32)(i)) for i in range(4)]
+        address = builder.bitcast(builder.gep(data, [values[1]]), kind.as_pointer())
+        address = builder.addrspacecast(address, kind.as_pointer(GLOBAL_SPACE))
+        loaded = builder.load(address, align=4 * count)
+        loaded.set_metadata("invariant.load", builder.module.add_metadata([]))
+        if count == 1:
+            return loaded
+        items = [builder.extract_element(loaded, i32(i)) for i in range(count)]
         return context.make_tuple(builder, signature.return_type, items)
 
-    return types.UniTuple(types.float32, 4)(table, index), generate
+    result = types.UniTuple(types.float32, count) if count > 1 else types.float32
+    return intrinsic(lambda typing, buffer, index: (result(buffer, index), generate))
 
+
+_load_one, _load_four = _loader(1), _loader(4)
 
 PRIMITIVES = {
     "span": span,
     "real": float32,
     "load": load,
-    "spread": load,
+    "read": read,
+    "spread": read,
+    "nearest": nearest,
     "store": store,
     "spread_word": spread_word,
     "same_word": uint32,

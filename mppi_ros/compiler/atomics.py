@@ -1,4 +1,4 @@
-"""Atomic counters for Numba's CPU code, which has none of its own."""
+"""What Numba's CPU code lacks for working beside other threads and the GPU."""
 
 from typing import Any
 
@@ -44,3 +44,26 @@ def let_others_run(typing: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, "sched_yield"), [])
 
     return types.int32(), generate
+
+
+@intrinsic
+def fresh(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, read from memory each time: something else may have written it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        return builder.load_atomic(address, "acquire", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, types.int64), generate
+
+
+@intrinsic
+def call_address(typing: Any, address: Any, handles: Any) -> Any:
+    """Calls a C function of pointers that returns an int. Unlike a ctypes call, it can be cached."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = cgutils.unpack_tuple(builder, values[1])
+        kind = ir.FunctionType(ir.IntType(32), [argument.type for argument in arguments])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
+
+    return types.int32(address, handles), generate

@@ -36,16 +36,17 @@ def link(entry: Any, bindings: Mapping[str, Any], key: str, inner: Jit, outer: J
                 collect(callee)
 
     collect(entry)
-    files = {Path(function.__code__.co_filename) for function in functions}
+    used = [value for names in functions.values() for value in names.values()]
+    jitted = [value.py_func for value in used if hasattr(value, "py_func")]
+    files = {Path(function.__code__.co_filename) for function in (*functions, *jitted)}
     files |= set(Path(__file__).parent.glob("*.py"))
-    constants = [v for used in functions.values() for v in used.values() if isinstance(v, int)]
+    constants = [value for value in used if isinstance(value, int | float)]
     texts = [key.encode(), repr(constants).encode(), *map(_contents, sorted(files))]
     digest = hashlib.sha256(b"\0".join(texts)).hexdigest()[:20]
 
     @cache
     def copy(function: FunctionType) -> Any:
-        used = functions[function].items()
-        names = {n: copy(value) if _is_ours(value) else value for n, value in used}
+        names = {n: copy(v) if _is_ours(v) else v for n, v in functions[function].items()}
         clone = FunctionType(function.__code__, {"__name__": function.__module__, **names})
         clone.__qualname__ = f"{function.__name__}_{digest}"
         return (outer if function is entry else inner)(clone)

@@ -28,8 +28,11 @@ def store(buffer: Buffer, index: int, offset: int, value: Real) -> None:
     buffer[index + offset] = value
 
 
+read = load  # from a buffer that no kernel is changing
+
+
 def spread(buffer: Buffer, index: int, offset: int) -> Real:
-    """The same element for every sample."""
+    """The same element for every sample, of a buffer that no kernel is changing."""
     return buffer[index + offset]
 
 

@@ -16,6 +16,7 @@ _SAME_IN_NUMPY = "absolute minimum maximum copysign floor sqrt exp log power sin
 # The primitives of generated code in float64, for NumPy and, with another `where`, for Numba.
 FLOAT64: dict[str, Any] = {name: getattr(np, name) for name in _SAME_IN_NUMPY.split()} | {
     "real": np.float64,
+    "nearest": np.rint,
     "negate": np.logical_not,
     "where": lambda condition, a, b: a if condition else b,
 }

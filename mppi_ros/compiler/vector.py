@@ -100,6 +100,11 @@ def intrinsic(name: str, result: Any = REALS) -> Callable[..., Any]:
 absolute, sqrt, floor, copysign, fma = map(intrinsic, ("fabs", "sqrt", "floor", "copysign", "fma"))
 
 
+def nearest(x: Vector) -> Any:
+    """The nearest whole number."""
+    return intrinsic("rint")(x)
+
+
 def real(value: Any) -> Vector:
     """`value` in every lane."""
     return Vector(lanes_of(value))
@@ -128,6 +133,9 @@ def maximum(a: Any, b: Any) -> Vector:
 def load(buffer: Buffer, index: Any, offset: Any) -> Vector:
     """See `primitives`, as for the functions below."""
     return Vector(builder.get().load(buffer.pointer(REALS, index, offset), align=4))
+
+
+read = load
 
 
 def store(buffer: Buffer, index: Any, offset: Any, value: Any) -> None:

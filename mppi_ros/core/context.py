@@ -7,7 +7,7 @@ import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mppi_ros.compiler.functions import clip, floor, maximum, minimum, remainder, where
+from mppi_ros.compiler.functions import clip, maximum, minimum, nearest, remainder, where
 from mppi_ros.compiler.graph import UnsupportedError, anchored, apply, plain
 from mppi_ros.core import grid, spline
 from mppi_ros.core.problem import Problem
@@ -45,8 +45,9 @@ class Place:
     def __init__(self, frame: spline.Frame, start_row: Any, x: Any, y: Any, guess: Any) -> None:
         lowest = where(frame.closed > 0.0, -math.inf, 0.0)
         highest = where(frame.closed > 0.0, math.inf, frame.rows - 1.0)
-        row = clip(start_row + floor(guess / frame.spacing + 0.5), lowest, highest)
-        self._row = row - frame.rows * floor((row + 0.5) / frame.rows)
+        row = clip(start_row + nearest(guess / frame.spacing), lowest, highest)
+        self._row = row - frame.rows * nearest(row / frame.rows + (0.5 / frame.rows - 0.5))
+        self._rows = frame.rows
         cos, sin = self.read(spline.COS), self.read(spline.SIN)
         dx, dy = plain(x - frame.x) - self.read(spline.X), plain(y - frame.y) - self.read(spline.Y)
         ahead, across = dx * cos + dy * sin, dy * cos - dx * sin
@@ -62,7 +63,7 @@ class Place:
 
     def read(self, column: int) -> Any:
         """A column of this place's row of the table."""
-        return apply("read", "spline", self._row, spline.COLUMNS, column)
+        return apply("read", "spline", self._row + self._rows * (column // 4), 4, column % 4)
 
 
 class Context:

@@ -13,7 +13,7 @@ CURVATURE_SPAN = 0.25  # m to either side, so that a jagged path does not read a
 PIECES = 8  # that a segment's length is measured in
 
 Array = NDArray[np.float64]
-_jit = njit(cache=True, nogil=True, error_model="numpy")
+_jit = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
 
 
 @_jit
@@ -131,6 +131,15 @@ def _turning(rows: Array, spacing: float, closed: bool) -> None:
 
 
 @_jit
+def nearest_row(count: int, spacing: float, closed: bool, progress: float) -> tuple[int, float]:
+    """The row nearest to a progress, and the metres from it."""
+    row = math.floor(progress / spacing + 0.5)
+    if not closed:
+        row = min(max(row, 0), count - 1)
+    return row % count, progress - row * spacing
+
+
+@_jit
 def _distance(rows: Array, row: int, x: float, y: float) -> float:
     return math.sqrt((rows[X, row] - x) ** 2 + (rows[Y, row] - y) ** 2)
 
@@ -155,8 +164,7 @@ def project(
     """See `Spline.project`; NaN stands for None."""
     count, row, lost = rows.shape[1], 0, True
     if math.isfinite(near):
-        row = int(near / spacing + 0.5)
-        row = _descend(rows, closed, row % count if closed else min(max(row, 0), count - 1), x, y)
+        row = _descend(rows, closed, nearest_row(count, spacing, closed, near)[0], x, y)
         lost = _distance(rows, row, x, y) > rows[LEFT, row] + rows[RIGHT, row] + 1.0
     if lost:
         cos, sin = (math.cos(heading), math.sin(heading)) if math.isfinite(heading) else (0.0, 0.0)

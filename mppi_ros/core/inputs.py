@@ -1,7 +1,6 @@
 """Writes what the kernels are told in each call. `layout.py` has the order."""
 
 import math
-import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +10,6 @@ from mppi_ros.core import layout
 from mppi_ros.core.declarations import Actuator
 from mppi_ros.core.layout import Shape
 from mppi_ros.core.settings import MppiSettings
-
-_WORDS = struct.Struct("<QQ")  # the seed and the call number
 
 
 class Inputs:
@@ -25,11 +22,8 @@ class Inputs:
         self.state = buffer[shape.state : shape.constants]
         self.constants = buffer[shape.constants : shape.nominal]
         self.nominal = buffer[shape.nominal :].reshape(-1, shape.actions)
+        self.words = buffer[: layout.CALL_HIGH + 1].view(np.uint64)  # the seed and the call
         self.header = buffer.data  # a memoryview sets one item several times faster
-
-    def set_call(self, seed: int, call: int) -> None:
-        """Chooses the noise."""
-        _WORDS.pack_into(self.header, 0, seed, call)
 
     def set_sampling(self, settings: MppiSettings, actuators: Sequence[Actuator]) -> None:
         """The noise's rho, L and scales, and the weights' gamma and alpha.

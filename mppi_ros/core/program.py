@@ -35,6 +35,7 @@ class Program:
         self._sizes = len(self.action._fields), len(self.state._fields)
         self._sources = self._trace(fields.symbolic(problem, self._graph, uniform=True))
         self.tables = self._writer.tables  # those of TABLES that it reads
+        self.operations = self._sources[False].split("def ")[2].count("\n")  # in a step
         constants = tuple(self._writer.constants.values())
         source = Writer().function("constants(fields)", constants, hoist=False)
         self._constants = define(source, FLOAT64)["constants"]

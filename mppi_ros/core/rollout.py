@@ -38,7 +38,7 @@ Start = tuple[Any, Any]  # the vehicle's row of the spline table, and metres pas
 def first_trail(start: Start, on_spline: bool) -> Trail:
     """The trail at the start of every rollout."""
     row, offset = start
-    cos, sin = (apply("read", "spline", row, spline.COLUMNS, c) for c in (spline.COS, spline.SIN))
+    cos, sin = (apply("read", "spline", row, 4, c) for c in (spline.COS, spline.SIN))
     return Trail(0.0, offset, cos, sin, 0.0) if on_spline else Trail(0.0, 0.0, 0.0, 0.0, 0.0)
 
 

@@ -16,9 +16,10 @@ MAX_LENGTH = 100_000.0  # m
 SPACING = 0.1  # m between rows, where the points are dense enough to tell
 NO_LIMIT = 1e3  # m/s
 
-# The columns of the kernels' table, in fours that are read together.
+# The columns of the kernels' table. Each four are read together and have a part of the table to
+# themselves, so that neighbouring samples read from the same cache lines.
 X, Y, COS, SIN, CURVATURE, LEFT, RIGHT, SPEED_LIMIT, HEADING, SAFE_SPEED = range(10)
-COLUMNS = 12
+PARTS = 3
 
 Array = NDArray[np.float64]
 
@@ -62,7 +63,7 @@ class Spline:
         rows = np.empty((curve.ROW, max(int(count), len(knots), 64)))
         self.length: float = curve.resample(knots, self.closed, rows)
         self.spacing = self.length / (rows.shape[1] - (not self.closed))
-        self._rows = rows
+        self.rows = rows  # as in `curve`
         self.points: Array = rows[:2].T
         self.left, self.right, speed_limits, self.headings, self.curvature = rows[2:7]
         self.speeds: Array | None = None if speeds is None else speed_limits
@@ -81,20 +82,17 @@ class Spline:
         """
         heading = math.nan if yaw is None else yaw + math.pi * self.reverse
         start = math.nan if near is None else near
-        return curve.project(self._rows, self.spacing, self.closed, x, y, heading, start)
+        return curve.project(
+            self.rows, self.spacing, self.closed, *map(float, (x, y, heading, start))
+        )
 
     def pose(self, progress: float) -> tuple[float, float, float]:
         """x, y and heading at a progress. An open spline goes straight on beyond its ends."""
-        row, beyond = self.row(progress)
-        x, y, _, _, _, heading, curvature, cos, sin = self._rows[:, row].tolist()
+        row, beyond = curve.nearest_row(
+            len(self.points), self.spacing, self.closed, float(progress)
+        )
+        x, y, _, _, _, heading, curvature, cos, sin = self.rows[:, row].tolist()
         return x + beyond * cos, y + beyond * sin, heading + beyond * curvature
-
-    def row(self, progress: float) -> tuple[int, float]:
-        """The row nearest to a progress, and the metres from it."""
-        row, rows = round(progress / self.spacing), self._rows.shape[1]
-        if not self.closed:
-            row = min(max(row, 0), rows - 1)
-        return row % rows, progress - row * self.spacing
 
     def frame(self) -> Frame:
         """What goes with `table`."""
@@ -104,14 +102,14 @@ class Spline:
 
     def table(self, limits: Limits) -> NDArray[np.float32]:
         """The rows that the kernels read, flat."""
-        table = np.zeros((len(self.points), COLUMNS), np.float32)
+        table = np.zeros((PARTS, len(self.points), 4), np.float32)
         scale = 1.0 if self.speeds is None else limits.speed_scale
-        x, y, left, right, speeds, heading, curvature, cos, sin = self._rows
+        x, y, left, right, speeds, heading, curvature, cos, sin = self.rows
         caps = np.minimum(speeds * scale, limits.max_speed)
         safe = safe_speeds(curvature, caps, self.spacing, self.closed, limits)
         columns = (x - x[0], y - y[0], cos, sin, curvature, left, right, caps, heading, safe)
         for index, column in enumerate(columns):
-            table[:, index] = column
+            table[index // 4, :, index % 4] = column
         return table.reshape(-1)
 
 

@@ -17,6 +17,7 @@ from mppi_ros.compiler.primitives import (
     load,
     maximum,
     minimum,
+    read,
     real,
     same_word,
     sample_numbers,
@@ -53,6 +54,7 @@ from mppi_ros.core.philox import box_muller, philox
 SHAPE: Shape = LINKED
 STRIDE: int = LINKED  # floats from one row of a tile to the next
 PADDING: int = LINKED  # more floats from one step to the next
+UNROLL: int = LINKED  # steps whose instructions may interleave; divides the horizon
 STRIPS: int = LINKED  # threads or vectors of samples in a tile
 begin: Any = LINKED  # the generated functions of `rollout.py`
 advance: Any = LINKED
@@ -87,7 +89,7 @@ def generate_normals(
 
 def generate_brownians(tile: Buffer, column: int, sample: int, step: int, inputs: Buffer) -> None:
     """Stage 1, second half: b[t] = rho b[t - 1] + scale L z[t], in place of z[t]."""
-    scale = load(inputs, SCALES, sample % SCALE_COUNT)
+    scale = read(inputs, SCALES, sample % SCALE_COUNT)
     for from_last in span(SHAPE.actions):  # L is lower triangular: z[i] is now needed no more
         i = SHAPE.actions - 1 - from_last
         row = SHAPE.mixing + i * SHAPE.actions
@@ -121,18 +123,20 @@ def populate_cost(
     spline, grid, recorded = tables
     carry, constants, whole = begin(inputs, spline)
     number = to_real(sample_numbers(sample))
-    for step in span(steps):
-        generate_log_probability_density(tile, column, step)
-        generate_brownians(tile, column, sample, step, inputs)
-        dt = spread(inputs, DT if step else FIRST_DT, 0)
-        perturbation, nominal = cell(column, step, 0), SHAPE.nominal + step * SHAPE.actions
-        row = number * real(steps) + real(step)
-        carry, results = advance(
-            carry, constants, dt, row, tile, perturbation, inputs, nominal, spline, grid, recorded
-        )
-        whole += results[0]
-        for i in span(len(results)):
-            store(tile, cell(column, step, SHAPE.actions + 1 + i), 0, results[i])
+    for group in span(0, steps, UNROLL):
+        for within in span(UNROLL):
+            step = group + within
+            generate_log_probability_density(tile, column, step)
+            generate_brownians(tile, column, sample, step, inputs)
+            dt = spread(inputs, DT, 0) if step else spread(inputs, FIRST_DT, 0)
+            at, nominal = cell(column, step, 0), SHAPE.nominal + step * SHAPE.actions
+            row = number * real(steps) + real(step)
+            carry, results = advance(
+                carry, constants, dt, row, tile, at, inputs, nominal, spline, grid, recorded
+            )
+            whole += results[0]
+            for i in span(len(results)):
+                store(tile, cell(column, step, SHAPE.actions + 1 + i), 0, results[i])
     results = conclude(carry, constants, inputs, spline, grid, recorded)
     for i in span(len(results)):
         store(tile, cell(column, steps, SHAPE.actions + 1 + i), 0, results[i])

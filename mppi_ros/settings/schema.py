@@ -67,6 +67,12 @@ class Settings(NamedTuple):
     def check(self) -> None:
         """Raises if sections contradict each other."""
         self.mppi.mixing(len(self.actions))
+        for label, cost in self.costs.items():
+            try:
+                if hasattr(cost, "check_state"):
+                    cost.check_state(signature(self.model).state)
+            except InputError as error:
+                raise InputError(f"costs.{label}.{error}") from None
 
 
 def parameters(settings: Settings) -> dict[str, Parameter]:

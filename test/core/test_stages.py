@@ -183,7 +183,7 @@ def test_every_stage_matches_the_formulas(backend, case):
         np.testing.assert_allclose(sums[:, SQUARE], (expected.w**2).sum(0), rtol=2e-3)
         mean = nominal + sums[:, MEAN:] / sums[:, [WEIGHT]]
         np.testing.assert_allclose(mean, expected.mean, atol=2e-4)
-        np.testing.assert_allclose(controller._plan.nominal, expected.plan, atol=2e-4)
+        np.testing.assert_allclose(controller._plan, expected.plan, atol=2e-4)
         np.testing.assert_allclose(action, expected.action, atol=2e-4)
         nominal, sent = expected.plan, expected.action
 
@@ -224,11 +224,11 @@ def test_with_no_valid_sample_the_plan_stays_and_the_caller_is_told(backend, cos
         Cart(), [Reach()], backend=backend, logger=lambda level, text: log.append(text)
     )
     before = controller.generate_action(State(0.0, 0.0), 0.0)
-    plan = controller._plan.nominal.copy()
+    plan = controller._plan.copy()
     controller.update(costs=[cost])
     assert controller.generate_action(State(-9.0, 0.0), 0.0) == before
     assert not controller.status.valid
-    assert (controller._plan.nominal == plan).all()
+    assert (controller._plan == plan).all()
     assert "no sample" in log[-1]
     controller.update(costs=[Reach()])
     controller.generate_action(State(0.0, 0.0), 0.02)
