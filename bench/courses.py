@@ -24,7 +24,7 @@ class Course(NamedTuple):
 
 
 def generate(seed: int, width: float) -> Course:
-    """A winding 12 m path among discs, boxes, walls and pockets, in a map at any place and angle."""
+    """A winding 12 m path among discs, boxes, walls and pockets, in a map at any pose."""
     random = np.random.default_rng(seed)
     u, v = (np.arange(0.5, side / RESOLUTION) * RESOLUTION for side in (SIZE.real, SIZE.imag))
     cells = u + 1j * v[:, None]

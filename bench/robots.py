@@ -66,7 +66,7 @@ def summary(runs: list[dict]) -> dict:
 
 
 def timings(overrides: dict, calls: int = 1000) -> dict:
-    """Medians: a solve among obstacles, and a 1,000 x 1,000 map from its cells to the next action."""
+    """Medians: a solve among obstacles, and a 1,000 x 1,000 map from cells to the next action."""
     settings = load("diff_drive", overrides)
     controller, (track, grid, _) = make_controller(settings), generate(0, settings.track.width)
     controller.set_spline(track.spline())
@@ -89,15 +89,23 @@ def timings(overrides: dict, calls: int = 1000) -> dict:
     }
 
 
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    def override(text: str) -> tuple[str, object]:
+        key, value = text.split("=", 1)
+        return key, yaml.safe_load(value)
+
+    parser.add_argument("--jobs", type=int, default=1, help="processes, each on one CPU core")
+    parser.add_argument("--set", action="append", default=[], type=override, metavar="KEY=VALUE")
+    parser.add_argument("--pictures", metavar="FOLDER", help="save a picture of each run")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--courses", type=int, default=100, help="0 only takes the timings")
     parser.add_argument("--first", type=int, default=0, help="seed of the first course")
-    parser.add_argument("--jobs", type=int, default=1, help="processes, each on one CPU core")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--pictures", metavar="FOLDER", help="save a picture of each run")
+    add_common_arguments(parser)
     args = parser.parse_args()
-    overrides = {k: yaml.safe_load(v) for k, v in (item.split("=", 1) for item in args.set)}
+    overrides = dict(args.set)
     results = timings(overrides)
     if seeds := range(args.first, args.first + args.courses):
         job = partial(drive, {"backend": "cpu", **overrides}, args.pictures)

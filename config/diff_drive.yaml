@@ -21,8 +21,9 @@
       smallest_scale: 0.03
       effective_samples: 16.0
     costs:
-      goal: {weight: 1.0}
-      alignment: {weight: 0.6}
+      goal: {weight: 4.0}
+      alignment: {weight: 0.8}
+      offset: {weight: 0.3}
       heading: {weight: 0.15}
       obstacles: {weight: 0.3}
       smoothness: {weight: 0.05}

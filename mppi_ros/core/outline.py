@@ -27,6 +27,12 @@ def extent(footprint: Footprint) -> tuple[float, float]:
     return max(x) - min(x), max(y) - min(y)
 
 
+def span(footprint: Footprint) -> tuple[float, float]:
+    """Length and width (m) of the least rectangle around it that is centred on (x, y)."""
+    points = corners(footprint) or [complex(footprint.radius, footprint.radius)]
+    return 2.0 * max(abs(p.real) for p in points), 2.0 * max(abs(p.imag) for p in points)
+
+
 @cache
 def covering_discs(footprint: Footprint, most: int) -> tuple[Disc, ...]:
     """At most so many discs that cover the footprint and stick out of it as little as they can."""
@@ -57,7 +63,8 @@ def covering_discs(footprint: Footprint, most: int) -> tuple[Disc, ...]:
     )
 
 
-covering_discs.runs_on_symbols = True  # type: ignore[attr-defined]  # is called, not compiled
+# Costs call these while they compile, on a footprint that is fixed by then.
+span.runs_on_symbols = covering_discs.runs_on_symbols = True  # type: ignore[attr-defined]
 
 
 def _inside(points: Any, tails: Any, edges: Any) -> Any:

@@ -6,7 +6,7 @@ from mppi_ros.core.declarations import Setting
 
 
 class Alignment(NamedTuple):
-    """Steep at the spline and level far from it, so a wide detour costs little more than a close one."""
+    """Steep at the spline and level far from it: a wide berth costs little more than a narrow."""
 
     weight: Annotated[float, Setting("", "Cost of being far from the spline", ge=0)] = 0.6
     scale: Annotated[float, Setting("m", "Offset at which half of that is due", gt=0)] = 0.3

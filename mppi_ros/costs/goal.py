@@ -5,9 +5,10 @@ from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
 
-AIM = 0.25  # of the tolerance: how far short of the end to aim, so that no error overshoots it
+AIM = 0.3  # of the tolerance: how far short of the end to aim, so that no error overshoots it
 NEAR = 10.0  # tolerances from the end within which it pulls directly
-EASING = 0.4  # s: the time constant of the last centimetres, where braking would be abrupt
+EASING = 0.6  # s: the time constant of the last centimetres, where braking would be abrupt
+CRAWL = 0.03  # m/s that are always allowed
 RESERVE = 0.6  # share of the actuator's braking that the approach counts on
 
 
@@ -17,13 +18,14 @@ class Goal(NamedTuple):
     The heading counts only once the position is reached, so a robot turns there on the spot.
     """
 
-    weight: Annotated[float, Setting("1/m", "Reward for being further along", ge=0)] = 1.0
+    weight: Annotated[float, Setting("s/m", "Reward for speed along the spline", ge=0)] = 4.0
+    patience: Annotated[float, Setting("s", "Look-ahead at which that reward halves", gt=0)] = 2.0
     speed_weight: Annotated[
         float, Setting("s/m", "Cost of speed above the limit, or too high to stop", ge=0)
-    ] = 10.0
+    ] = 20.0
     position_weight: Annotated[float, Setting("1/m", "Pull of the end when near", ge=0)] = 4.0
-    yaw_weight: Annotated[float, Setting("1/rad", "Cost of the wrong final heading", ge=0)] = 0.5
-    overshoot_weight: Annotated[float, Setting("1/m", "Cost of passing the end", ge=0)] = 50.0
+    yaw_weight: Annotated[float, Setting("1/rad", "Cost of the wrong final heading", ge=0)] = 0.8
+    overshoot_weight: Annotated[float, Setting("1/m", "Cost of passing the end", ge=0)] = 400.0
     tolerance: Annotated[float, Setting("m", "Distance that counts as arrived", gt=0)] = 0.05
     yaw_tolerance: Annotated[
         float, Setting("rad", "Heading error that counts as arrived; 3.15 for any", gt=0)
@@ -32,16 +34,19 @@ class Goal(NamedTuple):
     def running(self, state: Any, action: Any, context: Any) -> float:
         short = context.remaining - AIM * self.tolerance
         distance = math.hypot(short, context.offset)
-        stoppable = min(math.sqrt(2.0 * braking(action, context) * distance), distance / EASING)
+        stoppable = min(
+            math.sqrt(2.0 * braking(action, context) * distance), distance / EASING + CRAWL
+        )
         speed = math.sqrt(travel_squared(state, context)) / context.dt
+        onward = min(context.speed, speed)  # so that cutting a corner earns nothing
         reached = min(max(2.0 - 2.5 * distance / self.tolerance, 0.0), 1.0)
         turn = abs(math.remainder(state.yaw - context.end.yaw, math.tau))
         return (
-            -self.weight * (context.progress + min(short, 0.0))
+            -self.weight * onward / (1.0 + context.time / self.patience)
             + self.speed_weight * max(speed - min(context.speed_limit, stoppable), 0.0)
             + self.position_weight * min(distance - NEAR * self.tolerance, 0.0)
             + self.yaw_weight * reached * (turn - math.pi)
-            + self.overshoot_weight * max(-context.remaining, 0.0)
+            + self.overshoot_weight * max(-short - 0.5 * AIM * self.tolerance, 0.0)
         )
 
 

@@ -12,7 +12,7 @@ class Obstacles(NamedTuple):
     """A gentle push away from obstacles, and a wall of cost within a margin of them."""
 
     weight: Annotated[float, Setting("", "Cost of being right beside an obstacle", ge=0)] = 0.3
-    speed_weight: Annotated[float, Setting("s^2/m^2", "Cost of speed there", ge=0)] = 1.0
+    speed_weight: Annotated[float, Setting("s^2/m^2", "Cost of speed there", ge=0)] = 2.5
     range: Annotated[float, Setting("m", "Clearance at which those two begin", gt=0)] = 0.35
     collision_weight: Annotated[float, Setting("", "Cost of touching", ge=0)] = 200.0
     margin: Annotated[float, Setting("m", "Clearance at which that begins", gt=0)] = 0.02

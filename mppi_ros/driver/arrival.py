@@ -1,11 +1,11 @@
-"""Whether a vehicle has arrived, and whether it is getting anywhere."""
+"""Whether a vehicle has arrived at the end of its path."""
 
 import math
 
 from mppi_ros.core.spline import Spline
 from mppi_ros.costs.goal import Goal
-from mppi_ros.driver.obstruction import size
 from mppi_ros.driver.plan import Plan
+from mppi_ros.driver.stall import motion
 from mppi_ros.settings.schema import Settings
 
 CLOSE = 0.6  # of the tolerances: arrival is reported at once, with room for the stop to settle
@@ -35,31 +35,5 @@ def is_settled(plan: Plan, spline: Spline, goal: Goal) -> bool:
     """Well within the tolerances, and all but at rest."""
     if miss(plan, spline, goal) > CLOSE:
         return False
-    distance, turn = _motion(plan, plan, plan.step_at(plan.start + SOON) + 1)
+    distance, turn = motion(plan, plan, plan.step_at(plan.start + SOON) + 1)
     return distance < CREEP * goal.tolerance and turn < CREEP * goal.yaw_tolerance
-
-
-def headway(plan: Plan) -> float:
-    """The least progress (m) within the horizon that counts as going somewhere."""
-    settings = plan.vehicle.settings
-    horizon = settings.mppi.steps * settings.mppi.dt
-    return min(0.25 * size(plan.vehicle), 0.2 * settings.limits.max_speed * horizon)
-
-
-def goes_nowhere(plan: Plan, since: Plan) -> bool:
-    """Whether `plan` ends about where `since` started. A vehicle that is held still plans to go."""
-    distance, turn = _motion(plan, since, -1)
-    return distance < headway(plan) and turn < 0.3
-
-
-def gain(plan: Plan, spline: Spline) -> float:
-    """Metres along the spline from the plan's start to its end."""
-    x, y, _ = plan.states[-1, plan.vehicle.pose_index].tolist()
-    moved = spline.project(x, y, near=plan.progress)[0] - plan.progress
-    return math.remainder(moved, spline.length) if spline.closed else moved
-
-
-def _motion(plan: Plan, since: Plan, step: int) -> tuple[float, float]:
-    pose = plan.vehicle.pose_index
-    x, y, yaw = (plan.states.item(step, index) - since.states.item(0, index) for index in pose)
-    return math.hypot(x, y), abs(math.remainder(yaw, math.tau))

@@ -19,8 +19,8 @@ from mppi_ros.core.spline import Spline
 CELLS = 10
 BEHIND, AHEAD, ASIDE = 30, 130, 60
 ONWARD = 300  # of the spline that a detour includes beyond its end, to plan through it at speed
-CAUTION = 4.0  # how much longer a metre counts right beside an obstacle
-LOYALTY = 0.2  # and away from the spline
+CAUTION = 2.5  # how much longer a metre counts right beside an obstacle
+LOYALTY = 0.3  # and for being off the spline, and again for each width of the vehicle
 MOVES = [(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1) if i or j]
 
 
@@ -49,9 +49,12 @@ def sampled(spline: Spline, progress: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def find_detour(
-    spline: Spline, progress: float, position: complex, grid: Grid, radius: float
+    spline: Spline, progress: float, position: complex, grid: Grid, radius: float, length: float
 ) -> Detour | None:
-    """The way for a disc at `position` past the next obstacle on the spline, if there is one."""
+    """The way for a disc at `position` past the next obstacle on the spline, if there is one.
+
+    It keeps up to `length` away from obstacles, which lines a long vehicle up with a doorway.
+    """
     cell = 2.0 * radius / CELLS
     along = stretch(spline, progress - BEHIND * cell, progress + AHEAD * cell, cell)
     centre, tangents, left, right = (values[:, None] for values in sampled(spline, along))
@@ -62,7 +65,8 @@ def find_detour(
     free = (room >= 0.0) & (offsets <= left - radius) & (-offsets <= right - radius)
     if not (len(blocked) and free.any()):
         return None
-    toll = 1.0 + CAUTION * (1.0 - room / (1.5 * radius)).clip(0.0) ** 2 + LOYALTY * (offsets != 0.0)
+    toll = 1.0 + CAUTION * (1.0 - room / length).clip(0.0) ** 2
+    toll += LOYALTY * ((offsets != 0.0) + np.abs(offsets) / (2.0 * radius))
     # Where a turn folds the lattice, several nodes lie at the position: take that of its progress.
     misses = np.abs(nodes - position) + 0.1 * np.abs(along - progress)[:, None]
     start = int(np.where(free, misses, np.inf).argmin())
@@ -104,7 +108,7 @@ def _spliced(spline: Spline, along: np.ndarray, offsets: np.ndarray, cell: float
     offsets = np.append(offsets, np.zeros(len(onward)))
     centre, tangents, left, right = sampled(spline, along)
     way = centre + 1j * tangents * offsets
-    smooth = gaussian_filter1d(way, 2.0, mode="nearest")
+    smooth = gaussian_filter1d(way, 3.5, mode="nearest")
     smooth[[0, -1]] = way[[0, -1]]
     speeds = spline.speeds
     if speeds is not None:

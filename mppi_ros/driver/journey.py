@@ -13,16 +13,15 @@ from mppi_ros.costs.obstacles import Obstacles
 from mppi_ros.driver import arrival, legs
 from mppi_ros.driver.arming import Halt
 from mppi_ros.driver.detour import Detour, find_detour
-from mppi_ros.driver.itinerary import Itinerary, can_reverse, can_spin
+from mppi_ros.driver.itinerary import Itinerary, can_reverse
 from mppi_ros.driver.messages import Path
 from mppi_ros.driver.obstruction import explain, first_obstacle, size
 from mppi_ros.driver.plan import Plan
+from mppi_ros.driver.stall import PATIENCE, STALL, Stall, gain
 from mppi_ros.driver.status import Reason
 
-STALL = 1.5  # s of going nowhere, and of planning to go nowhere, before it is reported
-PATIENCE = 10.0  # s without progress, whatever the plans promise, before a warning
 LOOK = 0.2  # s between looks along the path for obstacles
-SEARCH = 1.0  # s between searches for a detour
+SEARCH = 0.5  # s between searches for a detour
 NEAR = 1.5  # vehicle lengths from the end that count as being there, with no goal cost
 
 
@@ -40,8 +39,7 @@ class Journey:
         self._laps = 0.0
         self._last: Plan | None = None
         self._arrived: Plan | None = None  # the plan with which it arrived
-        self._stalled: Plan | None = None  # the first plan that went nowhere
-        self._moved: Plan | None = None  # the last plan that began somewhere new
+        self._stall = Stall()
         self._take(self._itinerary)
 
     @property
@@ -52,9 +50,8 @@ class Journey:
     @property
     def warning(self) -> str:
         """For a vehicle that should move and does not: it is held, or its wheels slip."""
-        moved, last = self._moved, self._last
-        stuck = moved and last and last.start - moved.start > PATIENCE
-        return f"no progress for {PATIENCE:g} s, although the way is free" if stuck else ""
+        held = self._stall.is_held and self._arrived is None
+        return f"no progress for {PATIENCE:g} s, although the way is free" if held else ""
 
     def begin(self, path: Path, build: Callable[..., Spline]) -> Spline:
         """The spline to follow on a new path. `build(points, **options)` adds the widths."""
@@ -92,19 +89,18 @@ class Journey:
             return None
         if last is None or last.epoch != plan.epoch:
             itinerary.start(plan, afresh=True)
-            self._arrived = self._stalled = self._moved = self._detour = None
+            self._arrived = self._detour = None
         elif spline.closed and last.spline is spline:
             laps = (plan.progress - last.progress) / spline.length
             self._laps += math.remainder(laps, 1.0)
+        if last is None or plan.start - last.start > STALL:  # it was not driving in between
+            self._stall, self._searched = Stall(), plan.start
         if self._detour is not None and plan.progress > self._detour.length:
             self._end_detour(plan, itinerary.spline)
         if (due := self._due(itinerary)) is not spline:
             return due
         self._look(plan, spline, itinerary.spline)
         halt = self._judge(plan, spline, itinerary)
-        moved = self._moved
-        if halt or moved is None or abs(plan.points[0] - moved.points[0]) > arrival.headway(plan):
-            self._moved = plan
         return halt if (due := self._due(itinerary)) is spline else due
 
     def _set_out(self, itinerary: Itinerary) -> Spline:
@@ -130,15 +126,16 @@ class Journey:
         if spline.reverse and not can_reverse(vehicle):
             return Halt(Reason.BLOCKED, "the path goes on backwards, and the vehicle cannot")
         remaining = math.inf if spline.closed else spline.length - plan.progress
-        near, stalled = remaining < NEAR * size(vehicle), self._is_stalled(plan, spline)
+        near = remaining < NEAR * size(vehicle)
+        stalled = self._stall.update(plan, spline, self._obstacle is not None)
         if near and not itinerary.is_last:
             if stalled or remaining < (goal.tolerance if goal else 0.05 * size(vehicle)):
                 itinerary.advance()
-                self._stalled = self._detour = None
+                self._stall, self._detour = Stall(), None
         elif near and self._has_arrived(plan, spline, stalled):
             return Halt(Reason.ARRIVED)
         elif near and stalled and self._obstacle is None and goal is not None:
-            if arrival.miss(plan, spline, goal, -1) > arrival.CLOSE:
+            if arrival.miss(plan, spline, goal, -1) > arrival.CLOSE or self._stall.idle > PATIENCE:
                 distance, turn = arrival.errors(plan, spline)
                 off = f"{distance:.2f} m and {turn:.2f} rad away"
                 return Halt(Reason.BLOCKED, f"no plan gets closer to the goal, which is {off}")
@@ -161,29 +158,23 @@ class Journey:
         self._arrived = plan if close_enough or arrival.is_settled(plan, spline, goal) else None
         return self._arrived is not None
 
-    def _is_stalled(self, plan: Plan, spline: Spline) -> bool:
-        """Before an obstacle, plans that only wander to and fro go nowhere too."""
-        if self._obstacle is not None and arrival.gain(plan, spline) < arrival.headway(plan):
-            self._stalled = self._stalled or plan
-        elif self._stalled is None or not arrival.goes_nowhere(plan, self._stalled):
-            self._stalled = plan if arrival.goes_nowhere(plan, plan) else None
-        return self._stalled is not None and plan.start - self._stalled.start >= STALL
-
     def _look(self, plan: Plan, spline: Spline, leg: Spline) -> None:
-        """Looks for an obstacle on the spline, and for a detour if the plan does not get past it."""
+        """Looks for an obstacle on the spline, and for a detour if the plan does not pass it."""
         grid, vehicle = self.grid, plan.vehicle
         cost = next((c for c in vehicle.settings.costs.values() if isinstance(c, Obstacles)), None)
         if grid is None or cost is None or plan.start - self._looked < LOOK:
             return
         radius = 0.5 * max(min(extent(vehicle.settings.footprint)), 0.1)
         self._looked, self._obstacle = plan.start, first_obstacle(plan, spline, grid, radius)
-        if self._obstacle is None or not can_spin(vehicle) or plan.start - self._searched < SEARCH:
+        if arrival.goal_of(vehicle.settings) is None or plan.start - self._searched < SEARCH:
             return
-        if arrival.gain(plan, spline) < self._obstacle + 2.0 * radius:
+        passes = self._obstacle is None or gain(plan, spline) > self._obstacle + 2.0 * radius
+        if not passes or (self._obstacle is not None and self._stall.idle > STALL):
             self._searched, here = plan.start, complex(plan.points[0])
             progress = self._progress_on(leg, plan)
-            if detour := find_detour(leg, progress, here, grid, radius + 0.5 * cost.margin):
-                self._detour, self._obstacle, self._stalled = detour, None, None
+            radius += 0.5 * cost.margin
+            if detour := find_detour(leg, progress, here, grid, radius, size(vehicle)):
+                self._detour, self._obstacle = detour, None
 
     def _progress_on(self, leg: Spline, plan: Plan) -> float:
         if self._detour is None:

@@ -21,7 +21,7 @@ def first_obstacle(plan: Plan, spline: Spline, grid: Grid, radius: float) -> flo
     """Metres to where a disc that follows the spline first touches the map, if that is soon."""
     settings = plan.vehicle.settings
     horizon = settings.limits.max_speed * settings.mppi.steps * settings.mppi.dt
-    reach = max(0.6 * horizon, 3.0 * size(plan.vehicle))
+    reach = max(0.9 * horizon, 3.0 * size(plan.vehicle))
     along = stretch(spline, plan.progress, plan.progress + reach, max(0.2 * radius, reach / 200))
     touching = np.flatnonzero(grid.distances(sampled(spline, along)[0]) < radius)
     return max(along.item(touching[0]) - plan.progress, 0.0) if len(touching) else None
