@@ -55,7 +55,7 @@ class Driver:
 
     def on_joint_states(self, joints: JointStates) -> None:
         """`joint_states`"""
-        self._guarded(self._inputs.add_joints, self._in_our_time(joints))
+        self._guarded(self._inputs.add_joints, *self._in_our_time(joints))
 
     def on_path(self, path: Path) -> None:
         """`spline`"""
@@ -67,7 +67,7 @@ class Driver:
 
     def on_map(self, grid: Grid, stamp: float | None, frame: str = "") -> None:
         """`map`. With no `stamp` it never ages."""
-        self._inputs.route.set_map(grid, math.inf if stamp is None else self._age(stamp), frame)
+        self._inputs.add_map(grid, math.inf if stamp is None else self._age(stamp), frame)
 
     def set_spline(self, spline: Spline, frame: str = "") -> None:
         """A track from a file, which never ages."""
@@ -105,11 +105,16 @@ class Driver:
         """Stops for good. Keep calling `watch` until `standing`."""
         self.stop(Reason.SHUTDOWN)
 
+    def close(self) -> None:
+        """Call last. If the stop has not ended, as on a paused clock, this publishes its end."""
+        self.shutdown()
+        self._supervisor.leave()
+
     def reset(self) -> None:
         """Stops and disarms, and forgets the fault, the plan, the laps and the grip estimate."""
         with self._supervisor.lock:
             self._supervisor.arming.clear_fault()
-            self._pilot.forget = True
+            self._supervisor.has_driven, self._pilot.forget = False, True
         self.watch()
 
     def retune(self, settings: Settings) -> None:
@@ -146,7 +151,8 @@ class Driver:
         supervisor, inputs, pilot = self._supervisor, self._inputs, self._pilot
         now, halt, plan = supervisor.now(), supervisor.arming.halt, supervisor.plan
         dropped_at, dropped = inputs.last_drop
-        notes = (pilot.hindsight.warning, dropped if now - dropped_at < RECENT else "")
+        recent = dropped if now - dropped_at < RECENT else ""
+        notes = (pilot.hindsight.warning, inputs.route.journey.warning, recent)
         warnings = tuple(filter(None, notes))
         return Status(
             armed=supervisor.arming.latched is None,
@@ -173,7 +179,7 @@ class Driver:
         )
 
     def _take_odometry(self, odometry: Odometry) -> None:
-        jump = self._inputs.add_odometry(self._in_our_time(odometry))
+        jump = self._inputs.add_odometry(*self._in_our_time(odometry))
         if jump:
             self._supervisor.fault(Halt(Reason.POSE_JUMP, jump))
             self.watch()
@@ -181,10 +187,10 @@ class Driver:
     def _take_path(self, topic: str, path: Path) -> None:
         self._guarded(self._inputs.add_path, topic, path._replace(stamp=self._age(path.stamp)))
 
-    def _in_our_time(self, message: Any) -> Any:
-        self._supervisor.now()  # notices a jump of the clock
-        offset = self._supervisor.offset
-        return message._replace(stamp=message.stamp + offset) if offset else message
+    def _in_our_time(self, message: Any) -> tuple[Any, float]:
+        """`message` stamped in the driver's time, and that time now."""
+        now, offset = self._supervisor.now(), self._supervisor.offset
+        return message._replace(stamp=message.stamp + offset) if offset else message, now
 
     def _age(self, stamp: float) -> float:
         """The time that a path or map ages from: its stamp, or its arrival if that is unusable."""

@@ -12,6 +12,7 @@ from mppi_ros.driver.vehicle import Vehicle, make_predictor
 
 STEP = 0.01  # s, the longest step of a prediction
 MAX_SPAN = 3.0  # s beyond the delay: a longer gap is not bridged by prediction
+SMOOTHED = frozenset(("x", "y", "yaw", "speed", "lateral_speed", "yaw_rate"))
 DIVERGED = 1e12  # size of a state that is no prediction any more
 
 
@@ -80,27 +81,31 @@ class Estimator:
         """Takes a measurement. Returns how the pose jumped, or ""."""
         last, index = self.latest, self.vehicle.state_index
         if last is None:
-            state, jump = self.vehicle.rest_state.copy(), ""
+            state, jump = self.vehicle.rest_state.tolist(), ""
         else:
-            state = self._forecaster.states(last.state, last.time, time)[-1].copy()
-            jump = self._jump(state, measured) if same_frame else ""
-        gain, smoothing = 1.0, self.vehicle.settings.state.smoothing
+            state = self._forecaster.states(last.state, last.time, time)[-1].tolist()
+            jump = self._jump(state, measured, time - last.time) if same_frame else ""
+        trust, smoothing = 0.0, self.vehicle.settings.state.smoothing  # trust in the prediction
         if last is None or jump or not same_frame:
             self._epoch += 1
         elif smoothing > 0.0 and self.vehicle.planar:
-            gain = -math.expm1((last.time - time) / smoothing)
+            trust = math.exp((last.time - time) / smoothing)
         for name, value in measured.items():
-            error = state.item(index[name]) - value
-            state[index[name]] = value + (1.0 - gain) * (wrapped(error) if name == "yaw" else error)
-        self.latest, self.measured = Estimate(time, state, self._epoch), measured
+            error = state[index[name]] - value
+            error = wrapped(error) if name == "yaw" else error if name in SMOOTHED else 0.0
+            state[index[name]] = value + trust * error
+        self.latest, self.measured = Estimate(time, np.array(state), self._epoch), measured
         return jump
 
-    def _jump(self, expected: np.ndarray, measured: dict[str, float]) -> str:
+    def _jump(self, expected: list[float], measured: dict[str, float], dt: float) -> str:
         vehicle, safety = self.vehicle, self.vehicle.settings.safety
-        if not (vehicle.planar and measured.keys() >= {"x", "y", "yaw"}):
+        if not (vehicle.planar and "x" in measured and "y" in measured and "yaw" in measured):
             return ""
-        x, y, yaw = (vehicle.value(expected, name) - measured[name] for name in ("x", "y", "yaw"))
-        distance, turn = math.hypot(x, y), abs(wrapped(yaw))
-        if distance <= safety.max_jump and turn <= safety.max_turn:
+        x, y, yaw = vehicle.pose_index
+        distance = math.hypot(expected[x] - measured["x"], expected[y] - measured["y"])
+        turn = abs(wrapped(expected[yaw] - measured["yaw"]))
+        # At speed, a stamp that is a message late looks like a jump along the track.
+        slack = abs(measured.get("speed", 0.0)) * min(dt, vehicle.settings.state.timeout)
+        if distance <= safety.max_jump + slack and turn <= safety.max_turn:
             return ""
         return f"{distance:.2f} m and {turn:.2f} rad from where the vehicle was expected"

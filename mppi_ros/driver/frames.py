@@ -12,7 +12,7 @@ from mppi_ros.errors import InputError
 
 Pose = tuple[float, float, float]  # x, y, yaw
 # (target, source, static) -> the newest pose of frame `source` in frame `target`, or None.
-# `static` allows only links that never move.
+# `static` allows only frames that are mounted on `target`.
 Lookup = Callable[[str, str, bool], Pose | None]
 
 IDENTITY: Pose = (0.0, 0.0, 0.0)
@@ -104,15 +104,18 @@ class Frames:
         lever = math.hypot(x - new[0], y - new[1])
         return math.dist(old[:2], new[:2]) + lever * abs(wrapped(old[2] - new[2]))
 
-    def in_the_world(self, path: Path) -> Path | None:
-        """`path` in a frame that does not move with the vehicle; None without a transform."""
-        frame, vehicle = self.name(path.frame), self._seen[-1].child_frame.lstrip("/")
+    def anchor(self, frame: str, stamp: float) -> tuple[str, Pose] | None:
+        """A frame that stays behind as the vehicle moves, and where `frame` was in it at `stamp`.
+
+        None without a transform.
+        """
+        frame, vehicle = self.name(frame), self._seen[-1].child_frame.lstrip("/")
         mount = None
         if frame != self.name("") and vehicle:
             mount = IDENTITY if frame == vehicle else self._lookup(vehicle, frame, True)
         if mount is not None:
-            return placed_path(path, compose(self._pose_at(path.stamp), mount), self.name(""))
-        return None if self.between(frame, "") is None else path._replace(frame=frame)
+            return self.name(""), compose(self._pose_at(stamp), mount)
+        return None if self.between(frame, "") is None else (frame, IDENTITY)
 
     def _pose_at(self, time: float) -> Pose:
         """Of the vehicle in the state's frame: the nearest odometry, carried on by its twist."""

@@ -72,10 +72,9 @@ class Hindsight:
             return f"the vehicle has much more delay or less grip than its model: {advice}"
         return ""
 
-    def model(self, nudge: float = 0.0) -> Any:
-        """The model with the estimated grip."""
+    def model(self, factor: float) -> Any:
+        """The model with a `factor` on its grip."""
         model = self._outlet.vehicle.settings.model
-        factor = self.factor * (1.0 + nudge)
         return model if factor == 1.0 else model._replace(grip=model.grip * factor)
 
     def add(self, estimate: Estimate, measured: dict[str, float]) -> bool:
@@ -113,7 +112,7 @@ class Hindsight:
 
     def _track_error(self, start: Estimate, end: Estimate) -> None:
         x, y, _ = self._outlet.vehicle.pose_index
-        self._forecaster.predictor.model = self.model()
+        self._forecaster.predictor.model = self.model(self.factor)
         began, ended, predicted = (
             complex(state.item(x), state.item(y))
             for state in (start.state, end.state, self._predict(start, end.time, 0.0))
@@ -126,11 +125,11 @@ class Hindsight:
 
     def _fit(self, start: Estimate, end: float, measured: dict[str, float], elapsed: float) -> None:
         settings = self._outlet.vehicle.settings
-        self._forecaster.predictor.model = self.model()
+        self._forecaster.predictor.model = self.model(self.factor)
         miss = weaker = self._miss(self._predict(start, end, 0.0), measured)
         later = self._miss(self._predict(start, end, NUDGE[1]), measured)
         if self._estimates_grip():
-            self._forecaster.predictor.model = self.model(NUDGE[0])
+            self._forecaster.predictor.model = self.model(self.factor * (1.0 + NUDGE[0]))
             weaker = self._miss(self._predict(start, end, 0.0), measured)
         slopes = np.array([(weaker - miss) / (NUDGE[0] * self.factor), (later - miss) / NUDGE[1]])
         weighted = slopes / (1.0 + miss @ miss / OUTLIER**2)

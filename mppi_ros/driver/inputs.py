@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable
 
 from mppi_ros.core.controller import Logger, MppiController
+from mppi_ros.core.grid import Grid
 from mppi_ros.driver import validation
 from mppi_ros.driver.arming import Halt
 from mppi_ros.driver.estimator import Estimator, Forecaster
@@ -36,9 +37,11 @@ class Inputs:
         self.estimator = Estimator(vehicle, forecaster)
         self.route = Route(vehicle.settings, controller, self.frames, self.drop)
         self.needs_spline = controller.needs_spline
+        self._reads_map = getattr(controller, "reads_map", True)
         self.odometry: Odometry | None = None  # the newest, in the frame of the estimate
         self.dropped = 0
         self.last_drop = (-math.inf, "")  # its time and what was wrong
+        self._twist_check = validation.TwistCheck()
         self._logged: dict[str, float] = {}
         self._no_transform: tuple[float, str] | None = None  # since when, and which
 
@@ -60,24 +63,25 @@ class Inputs:
         self._vehicle = self.sensors.vehicle = self.estimator.vehicle = vehicle
         self.route.retune(vehicle.settings)
 
-    def add_odometry(self, odometry: Odometry) -> str:
+    def add_odometry(self, odometry: Odometry, now: float) -> str:
         """Returns how the pose jumped, or ""."""
         last = self.odometry
         if not self.sensors.use_odometry:
             return ""
-        cause = self._late(odometry.stamp, last.stamp if last else -math.inf)
+        cause = self._late(odometry.stamp, last.stamp if last else -math.inf, now)
         if self.drop("state", cause or validation.check_odometry(odometry)):
             return ""
+        disagrees = self._twist_check(odometry, self._vehicle.settings.safety.max_jump)
         self.odometry = odometry = self.frames.add(odometry)
         same_frame = last is not None and last.frame == odometry.frame
         jump = self.estimator.update(odometry.stamp, self.sensors.measure(odometry), same_frame)
         if jump:
             self.frames.forget_the_past()
-        return jump
+        return jump or disagrees
 
-    def add_joints(self, joints: JointStates) -> None:
+    def add_joints(self, joints: JointStates, now: float) -> None:
         """A model without odometry gets a new estimate once all its joints are there."""
-        cause = self._late(joints.stamp, self.sensors.last_stamp(joints))
+        cause = self._late(joints.stamp, self.sensors.last_stamp(joints), now)
         if self.drop("joint_states", cause or validation.check_joints(joints)):
             return
         sensors, latest = self.sensors, self.estimator.latest
@@ -89,6 +93,16 @@ class Inputs:
         """The spline or a boundary."""
         if not self.drop(topic, validation.check_path(path)):
             self.route.add(topic, path)
+
+    def add_map(self, grid: Grid, stamp: float, frame: str) -> None:
+        """For any thread. Many stacks publish a map that is not meant for the controller."""
+        if self._reads_map or self._vehicle.settings.safety.require_map:
+            self.route.set_map(grid, stamp, frame)
+        if not self._reads_map and "unread map" not in self._logged:
+            self._logged["unread map"] = stamp
+            self._logger(
+                logging.WARNING, "a map has arrived, but no cost reads it: add costs.obstacles"
+            )
 
     def refresh(self, now: float) -> None:
         """Places what has arrived, and notes how long a transform has been missing."""
@@ -129,9 +143,9 @@ class Inputs:
             return waiting, Halt(Reason.STALE_MAP, stale)
         return None
 
-    def _late(self, stamp: float, last: float) -> str:
+    def _late(self, stamp: float, last: float, now: float) -> str:
         timeout = self._vehicle.settings.state.timeout
-        return validation.check_stamp(stamp, last, self._now(), timeout)
+        return validation.check_stamp(stamp, last, now, timeout)
 
 
 def _too_old(stamp: float | None, now: float, timeout: float) -> bool:

@@ -7,6 +7,7 @@ from mppi_ros.driver.messages import Command
 from mppi_ros.driver.timeline import Timeline, mean_action
 from mppi_ros.driver.vehicle import VELOCITIES, Vehicle
 
+OVERSPEED = 1.02  # of limits.max_speed: no more drive above it
 PERIOD_GAIN = 0.2  # of each interval between commands in the running mean
 
 
@@ -37,14 +38,36 @@ class Outlet:
             if delay < vehicle.delay:
                 start = now - (vehicle.delay - delay)
                 due[index] = mean_action(self.planned.rows, index, start, start + self.period)
+        drive, top = (
+            vehicle.roles.get("acceleration"),
+            OVERSPEED * vehicle.settings.limits.max_speed,
+        )
+        if drive is not None and abs(speed) > top and due[drive] * speed > 0.0:
+            due[drive] = 0.0  # whatever the costs prefer
         due = self._guarded(now, due)
-        self._send(now, stamp, due, *self._through_speed_loop(now, due, speed))
+        self._send(now, stamp, due, speed, self._speed_command(now, due, speed))
 
     def stop(self, now: float, stamp: float, action: Sequence[float], speed: float) -> None:
-        """Sends an action of the stop at once, with `speed` as the speed command."""
-        self.intended = self._guarded(now, action)
-        self.planned.append(now, self.intended)
-        self._send(now, stamp, self.intended, self.intended, speed)
+        """Sends an action of the stop at once. Its speed command only ever falls."""
+        action = self.intended = self._guarded(now, action)
+        self.planned.append(now, action)
+        command, index = self._speed_command(now, action, speed), self._looped
+        if index is not None:
+            # As a ramp in time, it brakes as hard through a loop of any gain.
+            ramp = abs(self.speed) - abs(action[index]) * min(now - self.time, 1.0)
+            size = min(ramp, command * math.copysign(1.0, self.speed))
+            command = math.copysign(size, self.speed) if size > 0.0 and action[index] else 0.0
+        self._send(now, stamp, action, speed, command)
+
+    def last_word(self, now: float, stamp: float, action: Sequence[float]) -> None:
+        """Sends `action` with a speed of 0, past the rate limits: no later command will come."""
+        self._send(now, stamp, self.vehicle.in_range(action), 0.0, 0.0)
+
+    @property
+    def _looped(self) -> int | None:
+        """The index of the acceleration, if it is sent as a speed."""
+        direct = self.vehicle.settings.command.type in ("array", "ackermann_acceleration")
+        return None if direct else self.vehicle.roles.get("acceleration")
 
     def _guarded(self, now: float, action: Sequence[float]) -> list[float]:
         """Finite, within its rate of the last action, and within range."""
@@ -55,39 +78,41 @@ class Outlet:
             limited.append(min(max(value, last - reach), last + reach) if value == value else last)
         return self.vehicle.in_range(limited)
 
-    def _through_speed_loop(
-        self, now: float, action: list[float], speed: float
-    ) -> tuple[list[float], float]:
-        """What the vehicle will do, and the speed command that makes it do so.
+    def _loop_gain(self, slowing: bool) -> float:
+        """Mean acceleration per step in speed (1/s), over the time T until the next command.
 
-        A proportional loop with gain k, given a step e in speed, gains e (1 - exp(-k T)) in the
-        time T until the next command. That is solved for the planned acceleration.
+        A proportional loop with gain k closes the share 1 - exp(-k T) of the step in that time.
         """
-        settings, index = self.vehicle.settings, self.vehicle.roles.get("acceleration")
-        if index is None or settings.command.type in ("array", "ackermann_acceleration"):
-            return action, 0.0
-        slowing = action[index] * speed < 0.0
-        gain = settings.command.braking_gain if slowing else settings.command.speed_gain
-        gain = -math.expm1(-gain * self.period) / self.period
+        output = self.vehicle.settings.command
+        gain = output.braking_gain if slowing else output.speed_gain
+        return -math.expm1(-gain * self.period) / self.period
+
+    def _speed_command(self, now: float, action: list[float], speed: float) -> float:
+        """The one that makes the speed loop deliver the action's acceleration."""
+        index, limits = self._looped, self.vehicle.settings.limits
+        if index is None or not math.isfinite(speed):
+            return 0.0
+        command = speed + action[index] / self._loop_gain(action[index] * speed < 0.0)
         # A limit that was just lowered is approached gently: a step would lock the wheels.
-        eased = abs(self.speed) - 0.5 * settings.limits.braking * min(now - self.time, 1.0)
-        top = max(settings.limits.max_speed, eased)
-        command = min(max(speed + action[index] / gain, -top * self.vehicle.reverses), top)
-        delivered = action.copy()
-        delivered[index] = gain * (command - speed)
-        return self.vehicle.in_range(delivered), command + 0.0
+        eased = abs(self.speed) - 0.5 * limits.braking * min(now - self.time, 1.0)
+        top = max(limits.max_speed, eased)
+        return min(max(command, -top if self.vehicle.reverses else 0.0), top)
 
     def _send(
-        self, now: float, stamp: float, action: list[float], delivered: list[float], speed: float
+        self, now: float, stamp: float, action: list[float], speed: float, command: float
     ) -> None:
-        if not math.isfinite(speed + sum(delivered)):
-            delivered, speed = action, 0.0
-        self._publish(encode(self.vehicle, stamp, action, speed))
+        """Publishes, and notes what the vehicle will really do at `speed`."""
+        self._publish(encode(self.vehicle, stamp, action, command))
+        delivered, index = action, self._looped
+        if index is not None and math.isfinite(speed):
+            delivered = action.copy()
+            delivered[index] = (command - speed) * self._loop_gain((command - speed) * speed < 0.0)
+            delivered = self.vehicle.in_range(delivered)
         self.sent.append(now, delivered)
         timeout = self.vehicle.settings.state.timeout
         if 0.0 < now - self.time < timeout:
             self.period += PERIOD_GAIN * (now - self.time - self.period)
-        self.action, self.speed, self.time = action, speed, now
+        self.action, self.speed, self.time = action, command, now
 
 
 def encode(vehicle: Vehicle, stamp: float, action: list[float], speed: float) -> Command:

@@ -145,12 +145,15 @@ class Pilot:
         distance = plan.out_of_reach()
         if distance:
             return Halt(Reason.OUT_OF_REACH, f"it is {distance:.1f} m away")
-        danger = plan.danger(supervisor.grip)
+        # A violation far ahead has time to go away, as it does all the time at the limit. But a
+        # vehicle that has stopped for one would creep up to it, so only a clean plan sets it off.
+        driving = supervisor.arming.halt is None
+        danger = plan.violation(plan.stopping_distance(supervisor.grip) if driving else math.inf)
         if not danger:
             supervisor.plan, self._in_danger_since = plan, math.inf
         self._in_danger_since = min(self._in_danger_since, now if danger else math.inf)
         # Track limits keep a margin, so a plan may graze them for a moment. Obstacles are real.
-        lenient = supervisor.arming.halt is None and route.map_stamp is None
+        lenient = driving and route.map_stamp is None
         patience = self._vehicle.settings.safety.patience if lenient else 0.0
         if now - self._in_danger_since >= patience:
             return Halt(Reason.BLOCKED, danger)
@@ -170,7 +173,8 @@ class Pilot:
 
     def _use_hindsight(self) -> None:
         """Gives the solver and both forecasters the estimated grip and delay."""
-        model, supervisor = self.hindsight.model(), self._supervisor
+        # In steps of a percent, so that the solver's constants are seldom worked out again.
+        model, supervisor = self.hindsight.model(round(self.hindsight.factor, 2)), self._supervisor
         if model != self._controller.problem.model:
             self._controller.update(model=model)
         with supervisor.lock:

@@ -58,11 +58,10 @@ class Plan:
             return 0.0
         return distance if beyond > max(spline.left[row], spline.right[row]) else 0.0
 
-    def danger(self, grip: float) -> str:
-        """What the plan runs into so soon that a stop must begin, or "".
+    def violation(self, within: float) -> str:
+        """What the plan runs into `within` so many metres, or "".
 
-        A plan that starts in violation and gets out of it is the way to go. One that violates only
-        far ahead has time to improve, as plans at the limit do all the time.
+        A plan that starts in violation and gets out of it is the way to go.
         """
         if not (self.status.valid and math.isfinite(self.states.sum())):
             return "every rollout diverged"
@@ -77,11 +76,15 @@ class Plan:
         if not self.vehicle.planar:
             return f"the plan violates costs.{label}"
         distance = self.distances[step]
-        needed = self._stopping_distance(grip)
-        return f"the plan violates costs.{label} in {distance:.1f} m" if distance <= needed else ""
+        return f"the plan violates costs.{label} in {distance:.1f} m" if distance <= within else ""
 
-    def _stopping_distance(self, grip: float) -> float:
+    def stopping_distance(self, grip: float) -> float:
+        """The metres from the plan's start that must be clear, or a stop has to begin."""
         vehicle, settings = self.vehicle, self.vehicle.settings
-        speed = abs(vehicle.value(self.states[0], "speed", self.distances[1] / self.durations[0]))
+        if not vehicle.planar:
+            return math.inf
+        x, y, _ = vehicle.pose_index
+        moved = math.hypot(*(self.states.item(1, i) - self.states.item(0, i) for i in (x, y)))
+        speed = moved / self.durations.item(0)
         reaction = REACTION + settings.safety.patience
         return speed * (reaction + MARGIN * speed / (2.0 * vehicle.braking(grip))) + 0.05

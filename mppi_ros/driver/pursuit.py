@@ -23,9 +23,11 @@ GRIPPING = 2.0  # m/s below which pure pursuit is enough for any car
 DURATIONS = np.array([0.02, 0.03, *[0.05] * 9])  # s, the steps of the fan
 FIRST_PART = 4  # steps that take a candidate's first steering angle; the rest take its second
 _SHIFTS = (0.0, -0.015, 0.015, -0.06, 0.06, -0.25, 0.25)  # of the steering range
-FAN = np.array(list(itertools.product(_SHIFTS, _SHIFTS, (1.0, 0.7, 0.45, LEAST_BRAKING)))).T
+_LEVELS = (1.0, 0.8, 0.55, 0.3)  # of the most braking allowed
+FAN = np.array(list(itertools.product(_SHIFTS, _SHIFTS, _LEVELS))).T
 TOLERANCE = 0.1  # m off the line that weigh as much as using none of the braking
-SLIP = 0.15  # rad of side slip that are free
+SLIP = 0.07  # rad of side slip that are free
+BUILD_UP = 0.4  # s for braking that was eased to return to full; chatter would unsettle the car
 
 
 class Pursuit:
@@ -36,6 +38,7 @@ class Pursuit:
         self._line = _line_to_follow(plan)  # x + iy
         self._stations = np.concatenate([[0.0], np.abs(np.diff(self._line)).cumsum()])
         self._passed = 0  # the point nearest to the vehicle
+        self._braking = math.inf  # the last that was chosen
 
     def curvature(self, vehicle: Vehicle, state: np.ndarray, speed: float) -> float | None:
         """Of the arc from the direction of travel to the line; None beyond the line's end."""
@@ -59,48 +62,48 @@ class Pursuit:
         vehicle: Vehicle,
         predictor: Predictor,
         state: np.ndarray,
-        last: list[float],
-        pursued: float,
-        braking: float,
+        steering: tuple[float, float],
+        grip: float,
+        dt: float,
     ) -> tuple[float, float]:
-        """The steering angle and deceleration, up to `braking`, that best stay on the line.
+        """The steering angle and deceleration that best stay on the line, `dt` after the last.
 
-        The fan starts around the `last` action's steering, and ends around the `pursued` angle.
+        `steering` is the last angle and the pursued one: the fan starts around the first, and ends
+        around the second.
         """
         steer, drive = vehicle.roles["steering"], vehicle.roles["acceleration"]
-        limits = vehicle.actuators[steer]
-        # Where the plan brakes harder than that, it has a reason.
+        # Where the plan brakes harder than a stop would, it has a reason.
         planned = self._plan.actions[self._passed : self._passed + FIRST_PART, drive]
-        braking = max(braking, -planned.min(initial=0.0))
-        actions = np.tile(last, (FAN.shape[1], len(DURATIONS), 1))
-        actions[:, :, drive] = -braking * FAN[2, :, None]
-        targets = np.clip(FAN[:2] * limits.max + [[last[steer]], [pursued]], limits.min, limits.max)
-        angle = actions[:, 0, steer]
+        full = max(vehicle.braking(grip), -planned.min(initial=0.0))
+        most = min(self._braking + full * dt / BUILD_UP, full)
+        braking = np.maximum(most * FAN[2], LEAST_BRAKING * full)
+        limits = vehicle.actuators[steer]
+        targets = np.clip(FAN[:2].T * limits.max + steering, limits.min, limits.max).T
+        actions = np.zeros((len(braking), len(DURATIONS), len(vehicle.actuators)))
+        actions[:, :, drive] = -braking[:, None]
+        angle = np.full(len(braking), steering[0])
         for step, reach in enumerate(limits.rate * DURATIONS):
             change = targets[int(step >= FIRST_PART)] - angle
             angle = actions[:, step, steer] = angle + np.minimum(np.maximum(change, -reach), reach)
-        durations = np.broadcast_to(DURATIONS, actions.shape[:2])
-        states = predictor.rollouts(state, actions, durations)
-        best = np.nan_to_num(self._cost(vehicle, states) - FAN[2], nan=np.inf).argmin()
-        return targets.item(0, best), braking * FAN.item(2, best)
+        states = predictor.rollouts(state, actions, np.broadcast_to(DURATIONS, actions.shape[:2]))
+        best = np.nan_to_num(self._cost(vehicle, states) - braking / full, nan=np.inf).argmin()
+        self._braking = braking.item(best)
+        return targets.item(0, best), self._braking
 
     def _cost(self, vehicle: Vehicle, states: np.ndarray) -> np.ndarray:
         """[m] for states [m, n + 1, S]: how far each run strays from the line, and slides."""
-        x, y, _ = vehicle.pose_index
+        (x, y, _), index = vehicle.pose_index, vehicle.state_index
         points = states[:, :, x] + 1j * states[:, :, y]
         here = points[0, 0] - self._line[self._passed]
         heading = np.exp(1j * np.angle(np.gradient(self._line)[self._passed]))
         travelled = np.abs(np.diff(points)).cumsum(axis=1) + (here / heading).real
         on_line = np.interp(self._stations[self._passed] + travelled, self._stations, self._line)
         cost = np.abs(points[:, 1:] - on_line)[:, FIRST_PART:].mean(axis=1) / TOLERANCE
-        if "lateral_speed" in vehicle.state_index:
-            forward, lateral = (states[:, 1:, vehicle.state_index[n]] for n in _VELOCITY)
+        if "lateral_speed" in index:
+            forward, lateral = states[:, 1:, index["speed"]], states[:, 1:, index["lateral_speed"]]
             slip = np.abs(lateral) / np.maximum(forward, GRIPPING)
             cost += (np.maximum(slip / SLIP - 1.0, 0.0) ** 2).mean(axis=1)
         return cost
-
-
-_VELOCITY = ("speed", "lateral_speed")
 
 
 def braking_to_spare(vehicle: Vehicle, speed: float, curvature: float, grip: float) -> float:

@@ -22,6 +22,7 @@ from mppi_ros.settings.schema import Settings
 from mppi_ros.tracks.corridor import boundary_widths
 
 PATH, LEFT, RIGHT = "spline", "left_boundary", "right_boundary"
+Map = tuple[Grid, float, str]  # with its stamp and frame
 
 
 class Route:
@@ -42,7 +43,9 @@ class Route:
         self._arrived: dict[str, Path] = {}  # not yet placed
         self._lines: dict[str, Path] = {}  # in a world frame
         self._changed = False
-        self._map: tuple[Grid, float, str] | None = None  # with its stamp and frame
+        self._new_map: Map | None = None  # the newest to arrive
+        self._last_map: Map | None = None  # the last of those that was dealt with
+        self._map: Map | None = None  # in a world frame
         self._map_in_use: tuple[Grid, Pose] | None = None
 
     def add(self, topic: str, path: Path) -> None:
@@ -59,7 +62,7 @@ class Route:
 
     def set_map(self, grid: Grid, stamp: float, frame: str) -> None:
         """Takes effect with the next `refresh`."""
-        self._map = (grid, stamp, frame)
+        self._new_map = (grid, stamp, frame)
 
     def retune(self, settings: Settings) -> None:
         """A new width or closure rebuilds the spline."""
@@ -71,26 +74,39 @@ class Route:
         if not self._frames.known:
             return
         for topic, path in list(self._arrived.items()):
-            self._place(topic, path)
+            if anchor := self._anchor(topic, path.frame, path.stamp):
+                self._take_line(topic, placed_path(path, anchor[1], anchor[0]))
         if self._changed and PATH in self._lines:
             self._changed = False
             self._rebuild(self._lines[PATH])
+        if (arrived := self._new_map) is not self._last_map and arrived is not None:
+            self._take_map(arrived)
         if self._map is not None:
             self._place_map(*self._map)
 
-    def _place(self, topic: str, path: Path) -> None:
+    def _anchor(self, topic: str, frame: str, stamp: float) -> tuple[str, Pose] | None:
+        """See `Frames.anchor`. What can never be placed is dropped."""
         try:
-            placed = self._frames.in_the_world(path)
+            return self._frames.anchor(frame, stamp)
         except InputError as error:
+            self._arrived.pop(topic, None)
             self._drop(topic, str(error))
-        else:
-            if placed is None:  # no transform yet
-                return
-            if topic == PATH and _same(placed, self._lines.get(PATH)) and not self._changed:
-                self.spline_stamp = placed.stamp
-            self._changed |= not _same(placed, self._lines.get(topic))
-            self._lines[topic] = placed
+            return None
+
+    def _take_line(self, topic: str, path: Path) -> None:
+        same = _same(path, self._lines.get(topic))
+        if topic == PATH and same and not self._changed:
+            self.spline_stamp = path.stamp
+        self._changed |= not same
+        self._lines[topic] = path
         del self._arrived[topic]
+
+    def _take_map(self, arrived: Map) -> None:
+        grid, stamp, frame = arrived
+        if anchor := self._anchor("map", frame, stamp):
+            self._map = (grid.at(compose(anchor[1], grid.origin)), stamp, anchor[0])
+        if anchor or not self._frames.missing:
+            self._last_map = arrived
 
     def _rebuild(self, path: Path) -> None:
         def build(points: np.ndarray, **options: Any) -> Spline:
@@ -139,6 +155,5 @@ def _same(path: Path, other: Path | None) -> bool:
     """A path that is only repeated keeps its spline, and the vehicle's place on it."""
     if other is None or path.frame != other.frame:
         return False
-    return all(
-        np.array_equal(a, b) for a, b in ((path.points, other.points), (path.yaws, other.yaws))
-    )  # type: ignore[arg-type]
+    lines: tuple[Any, Any] = ((path.points, other.points), (path.yaws, other.yaws))
+    return all(np.array_equal(*pair) for pair in lines)

@@ -29,10 +29,10 @@ class Stop:
         self._pursuit = Pursuit(plan) if plan and plan.vehicle.planar else None
         self._estimate: Estimate | None = None  # the newest that was used
         self._reckoned: Estimate | None = None  # that, carried forward to the last command
-        self._direction = 0.0  # of travel when the stop began
+        self._direction = 0.0 if outlet.vehicle.reverses else 1.0  # of travel when the stop began
         self._rest: list[float] | None = None
         self._still_since = -math.inf if plan is None else math.inf
-        self.standing = plan is None
+        self.standing = self._has_stood = plan is None
 
     def send(self, now: float, stamp: float, estimate: Estimate | None, grip: float) -> None:
         """Publishes the next command."""
@@ -41,25 +41,41 @@ class Stop:
         if self._rest is None:
             return
         action, roles = self._rest.copy(), vehicle.roles
-        speed_command, speed = 0.0, 0.0
+        speed = 0.0
         if roles.keys() & {"acceleration", "speed"}:
             state = self._project(now, estimate)
             sent_speed = outlet.action[roles["speed"]] if "speed" in roles else 0.0
             speed = vehicle.ground_speed(state) if "speed" in vehicle.state_index else sent_speed
             self._direction = self._direction or math.copysign(1.0, sent_speed or speed)
-            curvature, braking = self._follow(state, speed, grip)
-            speed_command = self._slow_down(action, min(now - outlet.time, 1.0), speed, braking)
+            dt = min(now - outlet.time, 1.0)
+            curvature, braking = self._follow(state, speed, grip, dt)
+            self._slow_down(action, dt, speed, braking)
             self._steer(action, curvature)
         before = outlet.action
-        outlet.stop(now, stamp, action, speed_command)
-        ramping = any(outlet.action[i] != before[i] for i in range(len(action)) if self._ramps(i))
-        self._settle(now, speed, ramping or speed_command != 0.0)
+        outlet.stop(now, stamp, action, speed)
+        others = set(range(len(action))) - {roles.get("acceleration"), roles.get("steering")}
+        ramping = any(outlet.action[index] != before[index] for index in others)
+        self._settle(now, speed, ramping or outlet.speed != 0.0)
 
-    def _ramps(self, index: int) -> bool:
-        """Whether the stop has ended only once this action no longer changes."""
-        return index != self._outlet.vehicle.roles.get("acceleration")
+    def cut_short(self, now: float, stamp: float, grip: float) -> None:
+        """Publishes what is safe to hold for ever, in a stop that there is no time to finish."""
+        if self._rest is None:
+            return
+        vehicle, action = self._outlet.vehicle, self._rest.copy()
+        for role, index in vehicle.roles.items():
+            brakes = role == "acceleration" and self._holding
+            action[index] = -vehicle.braking(grip) if brakes else 0.0
+        self._steer(action, None)
+        self._outlet.last_word(now, stamp, action)
+
+    @property
+    def _holding(self) -> float:
+        """The brake (m/s^2) that is held at rest; 0 if it could drive the vehicle backwards."""
+        vehicle = self._outlet.vehicle
+        return 0.0 if vehicle.reverses else vehicle.settings.safety.hold_braking
 
     def _settle(self, now: float, speed: float, commanded: bool) -> None:
+        """Standing: nothing is `commanded` any more, and the vehicle has seemed still a while."""
         resting = self._still_since <= now
         forward = abs(speed) if resting else speed * self._direction
         if commanded or forward > (ROLLING if resting else STILL):
@@ -67,6 +83,7 @@ class Stop:
         elif not resting:
             self._still_since = now
         self.standing = now - self._still_since >= SETTLE + self._forecaster.delay
+        self._has_stood |= self.standing
 
     def _rest_action(self, estimate: Estimate | None) -> list[float] | None:
         """Where each action ends. None while that depends on a state or command yet to come."""
@@ -108,53 +125,46 @@ class Stop:
         state[pose] = compose(reckoned[pose].tolist(), (speed * back, 0.0, yaw_rate * back))
         return Estimate(estimate.time, state, plan.epoch)
 
-    def _follow(self, state: np.ndarray, speed: float, grip: float) -> tuple[float | None, float]:
+    def _follow(
+        self, state: np.ndarray, speed: float, grip: float, dt: float
+    ) -> tuple[float | None, float]:
         """The curvature to drive (None keeps the present one), and the deceleration."""
         vehicle, predictor = self._outlet.vehicle, self._forecaster.predictor
         curvature, braking = None, vehicle.braking(grip)
-        if self._pursuit and not self.standing and abs(speed) > STILL:
+        if self._pursuit and self._still_since == math.inf and abs(speed) > STILL:
             curvature = self._pursuit.curvature(vehicle, state, speed)
         if self._pursuit is None or curvature is None or "steering" not in vehicle.roles:
             return curvature, braking
         has_tyres = "grip" in vehicle.settings.model._fields and hasattr(predictor, "rollouts")
         if not (has_tyres and speed > GRIPPING and "acceleration" in vehicle.roles):
             return curvature, braking_to_spare(vehicle, speed, curvature, grip)
-        pursued, last = math.atan(vehicle.wheelbase * curvature), self._outlet.action
-        steering, braking = self._pursuit.search(vehicle, predictor, state, last, pursued, braking)
+        last = self._outlet.action[vehicle.roles["steering"]]
+        angles = (last, math.atan(vehicle.wheelbase * curvature))
+        steering, braking = self._pursuit.search(vehicle, predictor, state, angles, grip, dt)
         return math.tan(steering) / vehicle.wheelbase, braking
 
-    def _slow_down(self, action: list[float], dt: float, speed: float, braking: float) -> float:
-        """Sets the actions that drive. Returns the speed command for a speed loop."""
-        outlet, vehicle = self._outlet, self._outlet.vehicle
-        settings, roles = vehicle.settings, vehicle.roles
+    def _slow_down(self, action: list[float], dt: float, speed: float, braking: float) -> None:
+        """Sets the actions that drive."""
+        outlet, roles = self._outlet, self._outlet.vehicle.roles
         if "speed" in roles:  # all velocities shrink together, which keeps the vehicle's course
             last = {role: outlet.action[roles[role]] for role in VELOCITIES if role in roles}
             size = math.hypot(last["speed"], last.get("lateral_speed", 0.0))
             share = max(1.0 - braking * dt / size, 0.0) if size else 0.0
             for role, value in last.items():
                 action[roles[role]] = share * value
-            return 0.0
-        direction = self._direction if vehicle.reverses else 1.0
-        forward = max(speed * direction, 0.0)
-        holding = 0.0 if vehicle.reverses else settings.safety.hold_braking
-        if holding:
-            action[roles["acceleration"]] = -holding if self.standing else -braking
-        else:
-            tapered = min(braking, forward / TAPER) if self._plan and not self.standing else 0.0
-            action[roles["acceleration"]] = -direction * tapered + 0.0
-        # A ramp in time brakes equally through a loop of any gain; the second term starts it.
-        ramp = outlet.speed * direction - braking * dt
-        return (
-            direction * max(min(ramp, forward - braking / settings.command.braking_gain), 0) + 0.0
-        )
+            return
+        forward = max(speed * self._direction, 0.0)
+        if not self._holding:
+            braking = 0.0 if self._has_stood else min(braking, forward / TAPER)
+        elif self._has_stood:  # rolling again: the brake comes on with speed, not with a jolt
+            braking = min(braking, self._holding + max(forward - ROLLING, 0.0) / TAPER)
+        action[roles["acceleration"]] = 0.0 - self._direction * braking
 
     def _steer(self, action: list[float], curvature: float | None) -> None:
-        outlet, vehicle, roles = self._outlet, self._outlet.vehicle, self._outlet.vehicle.roles
-        if "steering" in roles:
-            action[roles["steering"]] = outlet.action[roles["steering"]]
-            if curvature is not None:
-                action[roles["steering"]] = math.atan(
-                    self._direction * vehicle.wheelbase * curvature
-                )
+        roles, wheelbase = self._outlet.vehicle.roles, self._outlet.vehicle.wheelbase
+        if "steering" in roles and curvature is None:
+            action[roles["steering"]] = self._outlet.action[roles["steering"]]
+        elif "steering" in roles and curvature is not None:
+            action[roles["steering"]] = math.atan(self._direction * wheelbase * curvature)
         elif curvature is not None and roles.keys() & VELOCITIES == {"speed", "yaw_rate"}:
             action[roles["yaw_rate"]] = curvature * abs(action[roles["speed"]])

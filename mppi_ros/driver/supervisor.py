@@ -118,6 +118,13 @@ class Supervisor:
                 self._send_without_solver(now)
         self.tell()
 
+    def leave(self) -> None:
+        """A vehicle may hold the last command for ever, so that must not be one of a ramp."""
+        with self.lock:
+            if self._stop is not None and not self._stop.standing:
+                now = self.now()
+                self._stop.cut_short(now, now - self.offset, self.grip)
+
     def tell(self) -> None:
         """Logs what has changed. Call it without the lock: a log can block."""
         while self.arming.news:
@@ -130,7 +137,11 @@ class Supervisor:
         """The stop; or, while a state or the solver is late but not yet too late, the last plan."""
         estimate, plan, vehicle = self._inputs().estimator.latest, self.plan, self.outlet.vehicle
         if self._stop is not None:
-            self._stop.send(now, now - self.offset, estimate, self.grip)
+            try:
+                self._stop.send(now, now - self.offset, estimate, self.grip)
+            except (ArithmeticError, ValueError) as error:  # a plain stop is better than none
+                self.arming.latch(Halt(Reason.SOLVER_ERROR, f"in the stop: {error}"))
+                self._stop = Stop(self.outlet, self.forecaster, None)
             return
         late = max(1.5 * self._interval, vehicle.settings.mppi.dt, 0.04)
         if plan and estimate and self._interval and now - self._last_plan > late:

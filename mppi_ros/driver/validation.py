@@ -35,6 +35,30 @@ def check_odometry(odometry: Odometry) -> str:
     return "" if 0.5 < length < 2.0 else "its quaternion is zero, or far from unit length"
 
 
+class TwistCheck:
+    """Notices a pose that moves on while the twist says it cannot, as a twist left at 0 does.
+
+    Such a vehicle would seem to stand, and be told to accelerate without end.
+    """
+
+    def __init__(self) -> None:
+        self._first: Odometry | None = None  # of the last second
+        self._stamp = self._travel = 0.0
+
+    def __call__(self, odometry: Odometry, slack: float) -> str:
+        first = self._first
+        if first is None or odometry.stamp - first.stamp > 1.0:
+            first = self._first = odometry
+            self._stamp, self._travel = odometry.stamp, 0.0
+        self._travel += math.hypot(*odometry.linear) * (odometry.stamp - self._stamp)
+        self._stamp = odometry.stamp
+        moved = math.dist(odometry.position[:2], first.position[:2])
+        if moved <= 2.0 * self._travel + slack:
+            return ""
+        self._first = None
+        return f"the pose moved {moved:.2f} m while its twist accounts for {self._travel:.2f} m"
+
+
 def check_joints(joints: JointStates) -> str:
     """One finite position and velocity for each name, where they are given at all."""
     for values in (joints.positions, joints.velocities):

@@ -141,7 +141,8 @@ class Vehicle:
         if not self.planar:
             return 1.0
         steering = 0.05
-        states = self._probe(predictor, 2.0, steering=steering, speed=1.0)
+        resistance = 3.0 - self.value(self._probe(predictor, 3.0)[-1], "speed", 3.0)
+        states = self._probe(predictor, 0.5, steering=steering, speed=0.5, acceleration=resistance)
         x, y, yaw = states[25:, self.pose_index].T
         distance = np.hypot(np.diff(x), np.diff(y)).sum()
         return float(math.tan(steering) * distance / (yaw[-1] - yaw[0] or math.inf)) or 1.0

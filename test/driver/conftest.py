@@ -124,7 +124,8 @@ class Rig:
         resting = self.plant.pose
         self.run(0.5)
         assert math.dist(resting[:2], self.plant.pose[:2]) < 0.01
-        assert min(state.speed for state in self.states[first:]) > -0.01
+        backwards = sum(max(-state.speed, 0.0) * TICK for state in self.states[first:])
+        assert backwards < 0.03  # a sprung body rocks back a little
         assert self.driver.reason is reason
         assert self.logged(reason.value) == 1, self.log
 

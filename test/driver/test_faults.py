@@ -84,6 +84,12 @@ def shift_the_pose(rig):
     rig.tamper = lambda o: o._replace(position=(o.position[0], o.position[1] + 2.0, 0.0))
 
 
+def zero_the_twist(rig):
+    rig.tamper = lambda odometry: odometry._replace(linear=(0.0, 0.0, 0.0))
+    assert rig.run(1.5, until=lambda: rig.driver.reason)
+    rig.tamper = lambda odometry: odometry
+
+
 def turn_the_clock_back(rig):
     rig.clock_shift = -50.0
 
@@ -116,6 +122,7 @@ def close_the_track(rig):
         (send_an_unknown_frame, Reason.NO_TRANSFORM),
         (lose_the_transform, Reason.NO_TRANSFORM),
         (shift_the_pose, Reason.POSE_JUMP),
+        (zero_the_twist, Reason.POSE_JUMP),
         (turn_the_clock_back, Reason.TIME_JUMP),
         (break_the_solver, Reason.SOLVER_ERROR),
         (close_the_track, Reason.NO_PLAN),
