@@ -6,10 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from mppi_ros.core.controller import MppiController
+from mppi_ros.core.curve import nearest_row
+from mppi_ros.core.spline import Spline
 from mppi_ros.driver.vehicle import Vehicle
 
 REACTION = 0.15  # s from deciding to stop until the brakes hold, beyond the declared delay
 MARGIN = 1.3  # on the braking distance: in a corner the tyres have less to spare
+
+
+def row_at(spline: Spline, progress: float) -> int:
+    """The index of the spline's point nearest to a progress."""
+    return nearest_row(len(spline.points), spline.spacing, spline.closed, progress)[0]
 
 
 class Plan:
@@ -51,7 +58,7 @@ class Plan:
         if spline is None or not vehicle.planar:
             return 0.0
         here = [vehicle.value(self.states[0], name) for name in ("x", "y")]
-        row, _ = spline.row(self.progress)
+        row = row_at(spline, self.progress)
         distance = math.dist(here, spline.points[row].tolist()) - spline.spacing / 2
         beyond = distance - vehicle.settings.safety.reach
         if beyond <= 0.0:

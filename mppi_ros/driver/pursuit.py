@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from mppi_ros.core.predictor import Predictor
-from mppi_ros.driver.plan import Plan
+from mppi_ros.driver.plan import Plan, row_at
 from mppi_ros.driver.vehicle import Vehicle
 
 LOOK_AHEAD = 0.3  # s of travel to the point that the vehicle aims at
@@ -125,7 +125,7 @@ def _line_to_follow(plan: Plan) -> np.ndarray:
     half_width = footprint.radius or footprint.width / 2
     for point, distance in zip(plan.points.tolist(), plan.distances.tolist(), strict=True):
         progress, offset = spline.project(point.real, point.imag, near=progress)
-        row, wanted = spline.row(progress)[0], DRIFT * distance
+        row, wanted = row_at(spline, progress), DRIFT * distance
         left, right = spline.left[row] - offset, spline.right[row] + offset
         inward = min(
             max(half_width + wanted - min(left, right), 0.0), wanted, abs(left - right) / 2

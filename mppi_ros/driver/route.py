@@ -33,7 +33,7 @@ class Route:
         settings: Settings,
         controller: MppiController,
         frames: Frames,
-        drop: Callable[[str, str], None],
+        drop: Callable[[str, str], object],
     ) -> None:
         self.settings = settings
         self.journey = Journey()

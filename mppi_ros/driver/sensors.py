@@ -54,7 +54,7 @@ class Sensors:
         absent = [math.nan] * len(joints.names)
         positions = joints.positions if len(joints.positions) else absent
         velocities = joints.velocities if len(joints.velocities) else absent
-        read = {}
+        read: dict[str, float] = {}
         for name, position, velocity in zip(joints.names, positions, velocities, strict=True):
             if math.isnan(velocity):
                 velocity = self._difference(name, position, joints.stamp)

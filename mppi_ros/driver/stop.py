@@ -5,6 +5,7 @@ new state.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -88,7 +89,7 @@ class Stop:
     def _rest_action(self, estimate: Estimate | None) -> list[float] | None:
         """Where each action ends. None while that depends on a state or command yet to come."""
         vehicle, model = self._outlet.vehicle, self._outlet.vehicle.settings.model
-        rest = vehicle.settings.safety.stop_action
+        rest: Sequence[float] | None = vehicle.settings.safety.stop_action
         if not rest and hasattr(model, "stop"):
             rest = model.stop(estimate and vehicle.state_type(*estimate.state.tolist()))
             if rest is None:

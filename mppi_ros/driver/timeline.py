@@ -32,7 +32,7 @@ def mean_action(rows: np.ndarray, index: int, start: float, end: float) -> float
     """The mean of action `index` from `start` to `end`."""
     row = len(rows) - 1
     if rows[row, 0] > end:
-        row = np.searchsorted(rows[:, 0], end) - 1
+        row = int(np.searchsorted(rows[:, 0], end)) - 1
     mean = rows[row, 1 + index]
     while rows[row, 0] > start:  # the share before this row had the value of the row before
         change = rows[row - 1, 1 + index] - rows[row, 1 + index]

@@ -124,7 +124,7 @@ class Vehicle:
             )
 
     def _probe(self, predictor: Predictor, start: float, **held: float) -> np.ndarray:
-        """The model's states over one second from the speed `start`, with some actions `held` by role."""
+        """The states over one second from the speed `start`, with some actions `held` by role."""
         state, action = self.rest_state.copy(), np.zeros(len(self.actuators))
         if "speed" in self.state_index:
             state[self.state_index["speed"]] = start
