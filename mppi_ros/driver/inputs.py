@@ -37,7 +37,7 @@ class Inputs:
         self.estimator = Estimator(vehicle, forecaster)
         self.route = Route(vehicle.settings, controller, self.frames, self.drop)
         self.needs_spline = controller.needs_spline
-        self._reads_map = getattr(controller, "reads_map", True)
+        self._reads_map = controller.reads_map
         self.odometry: Odometry | None = None  # the newest, in the frame of the estimate
         self.dropped = 0
         self.last_drop = (-math.inf, "")  # its time and what was wrong
