@@ -1,7 +1,8 @@
 """What the node adds to the solver: from state to command across processes, and a new spline.
 
-Three peers answer the same simulated car in turn: a bare rclpy node that echoes, the controller,
-and the controller while another process subscribes to its display.
+Four peers answer the same simulated vehicle in turn: a bare rclpy node that echoes, the controller,
+the controller while another process subscribes to its display, and a `diff_drive` controller
+that is sent a new map of a million cells ten times a second.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import rclpy
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from nav_msgs.msg import Path as PathMessage
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
@@ -31,11 +32,15 @@ from mppi_ros.ros.inbox import Inbox
 from mppi_ros.ros.isolation import child, private_domain
 from mppi_ros.ros.remote import LATCHED
 from mppi_ros.settings.files import dump, given
+from mppi_ros.settings.schema import resolve
+from mppi_ros.tracks.curves import looped
 
+PEERS = ("echo", "no_display", "display", "map")
 RATE = 50.0  # Hz
 WARM_UP = 100  # states
+MAP_CORNER = -250.0  # m
 # Nothing here should stop the car, however busy the machine.
-PATIENT = {"state.timeout": 5.0, "control.deadline": 5.0, "limits.max_speed": 8.0}
+PATIENT = {"state.timeout": 5.0, "control.deadline": 5.0, "limits.max_speed": 1.0}
 OVERRIDES = {"command.type": "array", "start_enabled": True, **PATIENT}
 
 
@@ -66,22 +71,41 @@ def spin(node):
         os._exit(0)
 
 
-def controller(solves):
-    """The real node, noting when each call of generate_action begins and ends."""
+def controller(file):
+    """The real node, noting when it solves and when it begins to use each map."""
     from mppi_ros.core.controller import MppiController
     from mppi_ros.ros import main
 
-    generate, times = MppiController.generate_action, []
+    generate, set_map, solves, maps = MppiController.generate_action, MppiController.set_map, [], []
 
-    def timed(*arguments):
+    def timed_generate(*arguments):
         began = time.monotonic()
         action = generate(*arguments)
-        times.append((began, time.monotonic()))
+        solves.append((began, time.monotonic()))
         return action
 
-    MppiController.generate_action = timed
-    atexit.register(lambda: np.save(solves, times))
+    def timed_set_map(self, grid):
+        set_map(self, grid)
+        maps.append(time.monotonic() - 1e6 * (grid.origin[0] - MAP_CORNER))
+
+    MppiController.generate_action, MppiController.set_map = timed_generate, timed_set_map
+    atexit.register(lambda: np.savez(file, solves=solves, maps=maps))
     sys.exit(main.controller())
+
+
+def mapper():
+    """Free ground with a few far obstacles. The origin's last digits tell when a map was sent."""
+    rclpy.init()
+    node, cells = rclpy.create_node("mapper"), np.zeros((1000, 1000), np.int8)
+    publisher, random = node.create_publisher(OccupancyGrid, "map", 1), np.random.default_rng(0)
+
+    def publish():
+        cells[:100] = 100 * (random.random((100, 1)) < 0.1)
+        origin = (MAP_CORNER + 1e-6 * time.monotonic(), MAP_CORNER, 0.0)
+        publisher.publish(encode.occupancy_grid(0.0, "odom", cells, 0.5, origin))
+
+    node.create_timer(0.1, publish)
+    spin(node)
 
 
 def round_trips(node, settings, count, name):
@@ -93,7 +117,7 @@ def round_trips(node, settings, count, name):
     plant, answers, trips = Plant(settings, track.start, time=time.time()), [], []
     state = node.create_publisher(Odometry, f"{name}/state", 1)
     spline = node.create_publisher(PathMessage, f"{name}/spline", LATCHED)
-    spline.publish(encode.path(messages.Path(0.0, np.vstack([track.points, track.points[:1]]))))
+    spline.publish(encode.path(messages.Path(0.0, looped(track.points, track.closed))))
     inbox = Inbox(node, print)
     inbox.stream(Float64MultiArray, f"{name}/control_action", answers.append, depth=10)
 
@@ -120,32 +144,41 @@ def round_trips(node, settings, count, name):
     return np.array([each for each in trips[WARM_UP:] if each])
 
 
-def measure_node(args, settings):
-    results, script = {}, [sys.executable, __file__]
+def measure_peer(node, name, values, count, folder):
+    script, file, times = [sys.executable, __file__], folder / "values.yaml", folder / "times.npz"
+    file.write_text(dump(values))
+    ros = ["--ros-args", "-r", f"__ns:=/{name}", "--log-level", "warn"]
+    peer = ["controller", str(times), *ros, "--params-file", str(file)]
+    with ExitStack() as stack:
+        if company := {"display": "viewer", "map": "mapper"}.get(name):
+            stack.enter_context(child([*script, company, *ros]))
+        stack.enter_context(child([*script, *(["echo", *ros] if name == "echo" else peer)]))
+        sent, received = round_trips(node, resolve(values), count, name).T
+    results = {name: received - sent}
+    if name != "echo":
+        solves = np.load(times)["solves"]
+        began, ended = solves[np.searchsorted(solves[:-1, 0], sent)].T
+        results[f"{name}_before_solve"] = began - sent
+        results[f"{name}_solve"] = ended - began
+        results[f"{name}_after_solve"] = received - ended
+    if name == "map":
+        results["map_sent_to_in_use"] = np.load(times)["maps"][WARM_UP // 5 :]
+    return {key: percentiles(seconds) for key, seconds in results.items()}
+
+
+def measure_node(args):
+    results = {}
     with private_domain() as environment, tempfile.TemporaryDirectory() as folder:
         os.environ.update(environment)
         rclpy.init()
         node = rclpy.create_node("probe")
-        file, solves = Path(folder, "parameters.yaml"), Path(folder, "solves.npy")
-        file.write_text(dump(given(args.config) | overrides_from(args) | OVERRIDES))
-        for name in ("echo", "no_display", "display"):
-            ros = ["--ros-args", "-r", f"__ns:=/{name}", "--log-level", "warn"]
-            peer = ["controller", str(solves), *ros, "--params-file", str(file)]
-            with ExitStack() as stack:
-                if name == "display":
-                    stack.enter_context(child([*script, "viewer", *ros]))
-                stack.enter_context(child([*script, *(["echo", *ros] if name == "echo" else peer)]))
-                trips = round_trips(node, settings, args.count, name)
-            results[name] = percentiles(trips[:, 1] - trips[:, 0])
-            if name != "echo":
-                calls = np.load(solves)
-                calls = calls[np.searchsorted(calls[:-1, 0], trips[:, 0])]
-                results[f"{name}_before_solve"] = percentiles(calls[:, 0] - trips[:, 0])
-                results[f"{name}_solve"] = percentiles(calls[:, 1] - calls[:, 0])
-                results[f"{name}_after_solve"] = percentiles(trips[:, 1] - calls[:, 1])
+        for name in args.peers:
+            values = given("diff_drive" if name == "map" else args.config) | overrides_from(args)
+            results |= measure_peer(node, name, values | OVERRIDES, args.count, Path(folder))
         rclpy.shutdown()
-    results["display_less_echo_and_solve"] = less(results, "display", "echo", "display_solve")
-    results["display_less_no_display"] = less(results, "display", "no_display")
+    if {"echo", "no_display", "display"} <= results.keys():
+        results["display_less_echo_and_solve"] = less(results, "display", "echo", "display_solve")
+        results["display_less_no_display"] = less(results, "display", "no_display")
     return results
 
 
@@ -182,14 +215,13 @@ def less(results, total, *parts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_config_arguments(parser)
-    parser.add_argument(
-        "--count", type=int, default=1500, help="states for each peer; 0 skips them"
-    )
+    parser.add_argument("--count", type=int, default=1500, help="states for each peer")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     settings = settings_from(args, OVERRIDES)
     results = {f"spline_{count}": measure_spline(settings, count) for count in (200, 5000)}
-    results |= measure_node(args, settings) if args.count else {}
+    results |= measure_node(args) if args.peers else {}
     rows = [f"{name:30}{r['p50_ms']:9.3f}{r['p99_ms']:9.3f}" for name, r in results.items()]
     print(
         json.dumps(results) if args.json else "\n".join([f"{'ms':30}{'p50':>9}{'p99':>9}", *rows])
@@ -201,4 +233,4 @@ if __name__ == "__main__":
     if role == "controller":
         del sys.argv[1]
         controller(sys.argv.pop(1))
-    {"echo": echo, "viewer": viewer}.get(role, main)()
+    {"echo": echo, "viewer": viewer, "mapper": mapper}.get(role, main)()

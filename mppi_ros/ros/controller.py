@@ -102,6 +102,7 @@ class ControllerNode:
             self._watch()
         for _ in range(5):  # the last command may hold for ever: one lost message must not matter
             self._watch()
+        self._driver.close()
         self._diagnostics.publish(self._driver.status(), self._clock())
         self._commands.wait_for_all_acked(Duration(seconds=POLL))
 
@@ -173,8 +174,10 @@ class ControllerNode:
         self._transforms.add(decode.transforms(data), now, self._settings.tf.timeout)
 
     def _lookup(self, target: str, source: str, static: bool) -> tuple[float, float, float] | None:
-        since = math.inf if static else self._clock() - self._settings.tf.timeout
-        return self._transforms.lookup(target, source, since)
+        since = self._clock() - self._settings.tf.timeout
+        return (self._transforms.mounting if static else self._transforms.lookup)(
+            target, source, since
+        )
 
     def _drop(self, topic: str, why: str) -> None:
         self._driver.drop(topic, why)

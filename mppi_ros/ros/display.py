@@ -27,7 +27,7 @@ SAMPLE_POINTS = 17  # most points of a sample: the markers often cross a wireles
 
 WHITE, GREY = (1.0, 1.0, 1.0, 1.0), (0.7, 0.7, 0.7, 0.8)
 BLUE, YELLOW, RED = (0.25, 0.5, 1.0, 1.0), (1.0, 0.85, 0.1, 1.0), (1.0, 0.25, 0.2, 1.0)
-BY_SPEED = ((0.1, 0.9, 0.4, 1.0), YELLOW, RED)  # from standstill to the fastest so far
+BY_SPEED = ((0.1, 0.9, 0.4, 1.0), YELLOW, RED)  # from the plan's slowest to its fastest
 BY_WEIGHT = ((0.35, 0.3, 0.75, 0.3), (0.2, 0.7, 0.9, 0.6), (0.8, 1.0, 1.0, 1.0))
 
 
@@ -40,7 +40,6 @@ class Display:
         self._markers = node.create_publisher(MarkerArray, "markers", 2)
         self._drawn: Spline | None = None
         self._due = self._track_due = 0.0
-        self._fastest = 1e-3
 
     def is_due(self, rate: float) -> bool:
         """Whether it is time for a picture at `rate` Hz, and anybody subscribes to it."""
@@ -70,20 +69,12 @@ class Display:
             plan = Path(rollouts.time, _points(lines[0])[:, :2], frame, yaws)
             self._plan.publish(encode.path(plan))
             markers += _samples(lines[1:], rollouts.costs[1:].sum(axis=(1, 2)), unit)
-            markers += self._plan_by_speed(lines[0], rollouts.durations, unit)
+            markers += _plan(lines[0], rollouts.durations, unit)
         if drawing:
             # A stamp of 0 asks RViz for the newest transform, where a recent one may be refused.
             lifetime = 1 + int(1 / settings.display.rate)
             self._markers.publish(encode.markers(0.0, frame, markers, lifetime))
             self._publish_track(frame, unit)
-
-    def _plan_by_speed(self, line: np.ndarray, durations: np.ndarray, unit: float) -> list[Marker]:
-        if not np.isfinite(line).all():
-            return []
-        speeds = abs(np.diff(line)) / np.maximum(durations, 1e-9)
-        self._fastest = max(self._fastest, float(speeds.max()))
-        colours = _gradient(BY_SPEED, np.append(speeds, speeds[-1]) / self._fastest)
-        return [Marker("plan", Shape.LINE_STRIP, 2 * unit, WHITE, _points(line, unit), colours)]
 
     def _publish_track(self, frame: str, unit: float) -> None:
         spline, now = self._controller.spline, time.monotonic()
@@ -106,6 +97,15 @@ def _track(spline: Spline, unit: float) -> list[Marker]:
         Marker(name, Shape.LINE_STRIP, width, colour, _points(line))
         for name, line, colour, width in lines
     ]
+
+
+def _plan(line: np.ndarray, durations: np.ndarray, unit: float) -> list[Marker]:
+    if not np.isfinite(line).all():
+        return []
+    speeds = abs(np.diff(line)) / durations
+    span = max(np.ptp(speeds), 0.2 * speeds.max(), 1e-3)  # a steady speed is all one colour
+    colours = _gradient(BY_SPEED, 1.0 - (speeds.max() - np.append(speeds, speeds[-1])) / span)
+    return [Marker("plan", Shape.LINE_STRIP, 2 * unit, WHITE, _points(line, unit), colours)]
 
 
 def _samples(lines: np.ndarray, costs: np.ndarray, unit: float) -> list[Marker]:
@@ -134,7 +134,7 @@ def _vehicle(state: Any, footprint: Footprint, status: Status, unit: float) -> l
             Shape.TEXT_VIEW_FACING,
             7 * unit,
             colour,
-            position=(x, y, 25 * unit),
+            position=(x, y, 35 * unit),
             text=text,
         ),
     ]

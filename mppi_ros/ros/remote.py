@@ -61,6 +61,7 @@ class RemoteDriver:
         self._paced = clock(), time.monotonic()  # a tick, and when it was due to end
         self._asked = self._told = self._map_due = -math.inf
         self._grid: Any = None
+        self._last_paths: dict[str, bytes] = {}
 
         publisher = node.create_publisher
         self._time = publisher(Clock, "/clock", 1) if self._lockstep else None
@@ -91,7 +92,13 @@ class RemoteDriver:
     def on_path(self, path: Path, topic: str = "spline") -> None:
         """Publishes `spline`."""
         stamped = path._replace(stamp=self._stamp(path.stamp), frame=path.frame or FRAME)
-        self._paths[topic].publish(encode.path(stamped))
+        self._last_paths[topic] = encode.path(stamped)
+        self._paths[topic].publish(self._last_paths[topic])
+
+    def repeat_paths(self) -> None:
+        """For a controller that has just appeared, and takes a moment to find latched ones."""
+        for topic, data in self._last_paths.items():
+            self._paths[topic].publish(data)
 
     def on_boundary(self, side: str, path: Path) -> None:
         """Publishes `left_boundary` or `right_boundary`."""

@@ -29,6 +29,7 @@ class RosSimulation(Simulation):
         while True:
             self.remote.idle(1.0 / self.settings.sim.state_rate, self._tick)
             if self.remote.commands or gives_up():
+                self.remote.repeat_paths()
                 return
             if joints := self.plant.joint_states():
                 self.remote.on_joint_states(joints)

@@ -59,6 +59,11 @@ class TransformTree:
         yaw = math.atan2(rotation[1, 0], rotation[0, 0])
         return float(translation[0]), float(translation[1]), yaw
 
+    def mounting(self, vehicle: str, frame: str, since: float) -> tuple[float, float, float] | None:
+        """The same, but only if `frame` travels with `vehicle`: below it, or statically linked."""
+        below = vehicle in self._chain(frame, since)
+        return self.lookup(vehicle, frame, since if below else math.inf)
+
     def _chain(self, frame: str, since: float) -> dict[str, list[Transform]]:
         """The links from `frame` up to each of its ancestors, nearest first."""
         chains: dict[str, list[Transform]] = {frame: []}

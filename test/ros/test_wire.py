@@ -172,6 +172,15 @@ def test_links_age_unless_static_even_when_dated_ahead():
     assert tree.lookup("odom", "base", since=math.inf) == (2.0, 0.0, 0.0)
 
 
+def test_only_frames_that_travel_with_the_vehicle_are_mounted():
+    tree = TransformTree()
+    tree.add([link("odom", "base", 5.0), link("base", "lidar", 1.0)], now=10.0, timeout=1.0)
+    tree.add([link("base", "imu", 2.0)], now=math.inf, timeout=1.0)
+    assert tree.mounting("base", "lidar", 9.0) == (1.0, 0.0, 0.0)
+    assert tree.mounting("imu", "base", 9.0) == (-2.0, 0.0, 0.0)
+    assert tree.mounting("base", "odom", 9.0) is None
+
+
 def test_bad_late_and_looping_links_do_no_harm():
     tree = TransformTree()
     tree.add([link("map", "odom", 1.0), link("map", "odom", 5.0, stamp=9.9)], 10.0, 1.0)
