@@ -13,13 +13,14 @@
     command:
       type: ackermann
     track: {file: demo_small, width: 1.4}
-    limits: {max_speed: 8.0, braking: 6.0, cornering: 10.0}
+    limits: {max_speed: 8.0, braking: 8.0, cornering: 14.0}
     mppi:
       samples: 2048
-      steps: 32
-      dt: 0.05
+      steps: 28
+      dt: 0.04
     costs:
       progress: {weight: 1.0}
-      track_limits: {weight: 50.0, margin: 0.08, margin_growth: 0.05, tolerance: 0.1}
-      slip: {weight: 100.0, limit: 0.2}
-      speed_limit: {weight: 5.0}
+      track_limits: {weight: 100.0, margin: 0.12, margin_growth: 0.03, fade: 0.8}
+      slip: {weight: 100.0, limit: 0.5, front_limit: 0.8, braking_weight: 0.0}
+      speed_limit: {weight: 3.0, terminal_weight: 4.0}
+      smoothness: {weight: 0.2, factors: [1.0, 0.02]}

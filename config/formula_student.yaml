@@ -10,13 +10,15 @@
       acceleration: {min: -16.0, max: 10.0, sigma: 5.0}
     delay:
       steering: 0.05
-    limits: {max_speed: 40.0, braking: 12.0, cornering: 16.0}
+    limits: {max_speed: 50.0, braking: 14.0, cornering: 18.0}
     mppi:
       samples: 2048
       steps: 32
       dt: 0.05
     costs:
-      progress: {weight: 1.0}
-      track_limits: {weight: 100.0}
+      progress: {weight: 1.0, patience: 2.0}
+      track_limits: {weight: 250.0, margin: 0.14, margin_growth: 0.03, fade: 0.6}
       slip: {weight: 100.0}
       speed_limit: {weight: 5.0}
+      outlook: {heading_weight: 300.0, offset_weight: 20.0}
+      smoothness: {weight: 0.6, factors: [1.0, 0.02]}

@@ -1,4 +1,4 @@
-"""Do not slide."""
+"""Keep the tyres where they still answer."""
 
 from typing import Annotated, Any, NamedTuple
 
@@ -6,14 +6,33 @@ from mppi_ros.core.declarations import Setting
 
 
 class Slip(NamedTuple):
-    """Penalises the rear axle's slip beyond a limit. It is zero for a model that cannot slide."""
+    """Penalises each axle's slip angle beyond a limit, and braking that leaves no side force.
 
-    weight: Annotated[float, Setting("1/rad^2", "Cost of slip beyond the limit", ge=0)] = 100.0
-    limit: Annotated[float, Setting("rad", "Slip angle that is free", ge=0)] = 0.08
+    Past those points all actions do about the same, so sampling would find no way back.
+    """
+
+    weight: Annotated[float, Setting("1/rad^2", "Cost of slip beyond a limit", ge=0)] = 100.0
+    limit: Annotated[float, Setting("rad", "Slip of the rear axle that is free", ge=0)] = 0.08
+    front_limit: Annotated[float, Setting("rad", "The same for the front axle", ge=0)] = 0.14
+    braking_weight: Annotated[
+        float, Setting("", "Cost of braking beyond limits.braking, relative to it", ge=0)
+    ] = 20.0
 
     def running(self, state: Any, action: Any, context: Any) -> float:
         if not hasattr(state, "lateral_speed"):
             return 0.0
-        sliding = state.lateral_speed - getattr(context.model, "rear_axle", 0.0) * state.yaw_rate
-        excess = max(abs(sliding) / max(abs(state.speed), 1.0) - self.limit, 0.0)
-        return self.weight * excess * excess
+        model, per_speed = context.model, 1.0 / max(abs(state.speed), 1.0)
+        rear = state.lateral_speed - getattr(model, "rear_axle", 0.0) * state.yaw_rate
+        squares = beyond(abs(rear) * per_speed, self.limit)
+        if hasattr(state, "steering_angle"):
+            front = state.lateral_speed + getattr(model, "front_axle", 0.0) * state.yaw_rate
+            front -= state.speed * state.steering_angle
+            squares += beyond(abs(front) * per_speed, self.front_limit)
+        usual = context.limits.braking * getattr(model, "grip", 1.0)
+        braking = -getattr(action, "acceleration", 0.0) / usual
+        return self.weight * squares + self.braking_weight * beyond(braking, 1.0)
+
+
+def beyond(value: float, limit: float) -> float:
+    """The square of the excess."""
+    return max(value - limit, 0.0) ** 2

@@ -4,6 +4,7 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
+from mppi_ros.core.outline import span
 
 
 class SpeedLimit(NamedTuple):
@@ -18,7 +19,7 @@ class SpeedLimit(NamedTuple):
     ] = 0.3
 
     def running(self, state: Any, action: Any, context: Any) -> float:
-        room = context.remaining - 0.5 * context.footprint.length - self.gap
+        room = context.remaining - 0.5 * span(context.footprint)[0] - self.gap
         braking = context.limits.braking * getattr(context.model, "grip", 1.0)
         limit = min(context.speed_limit, math.sqrt(2.0 * braking * max(room, 0.0)))
         return self.weight * max(ground_speed(state) - limit, 0.0)
