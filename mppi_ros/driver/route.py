@@ -47,6 +47,8 @@ class Route:
         self._last_map: Map | None = None  # the last of those that was dealt with
         self._map: Map | None = None  # in a world frame
         self._map_in_use: tuple[Grid, Pose] | None = None
+        line = Spline([(0.0, 0.0), (1.0, 0.0)])
+        line.pose(line.project(0.0, 0.0)[0])  # compiles now, and not in the first stop
 
     def add(self, topic: str, path: Path) -> None:
         """A valid path or boundary. Where boundaries follow the path, the spline waits for them."""
