@@ -12,14 +12,15 @@ import numpy as np
 from mppi_ros.core.declarations import signature
 from mppi_ros.errors import InputError
 from mppi_ros.models.car import CarAction
-from mppi_ros.models.chassis import ChassisState
+from mppi_ros.models.chassis import GRAVITY, ChassisState
 from mppi_ros.models.dynamic_bicycle import DynamicBicycle
 from mppi_ros.settings.schema import Settings
 
 MJCF = Path(__file__).with_name("formula_student.xml")
 CORNERS = ("fl", "fr", "rl", "rr")
 AIR = DynamicBicycle()  # its drag, downforce and rolling resistance are this car's
-TYRE_STIFFNESS = 560.0  # m/s^2 per unit of slip, in the terms of MuJoCo's `solreffriction`
+TYRE_STIFFNESS = 500.0  # m/s^2 per unit of slip, in the terms of MuJoCo's `solreffriction`
+TYRE_KNEE = 0.085  # rad of slip at which the force has bent off
 SLOWEST = 3.0  # m/s: below it the tyres' damping stays as it is, to remain stable
 
 
@@ -37,7 +38,8 @@ class MujocoCar:
         self._model = model = mujoco.MjModel.from_xml_path(str(MJCF))
         self._data = mujoco.MjData(model)
         self.timestep = float(model.opt.timestep)
-        model.pair_friction[:, :2] *= settings.plant.grip
+        self._grip = settings.plant.grip
+        model.pair_friction[:, :2] *= self._grip
         model.actuator("steering").dynprm[0] *= settings.plant.lag
         self._chassis = model.body("chassis").id
         self._radius = float(model.geom("tyre_fl").size[0])
@@ -63,13 +65,24 @@ class MujocoCar:
 
     def step(self, action: CarAction) -> None:
         speed = math.hypot(self.state.speed, self.state.lateral_speed)
-        # Contact friction follows slip velocity. Dividing by speed makes it follow slip angle.
-        self._model.pair_solreffriction[:, 1] = -TYRE_STIFFNESS / max(speed, SLOWEST)
+        self._shape_tyres(max(speed, SLOWEST))
         self._data.ctrl[0] = action.steering
         self._apply_resistance(speed)
         self._apply_torque(action.acceleration, speed)
         mujoco.mj_step(self._model, self._data)
         self.state = self._read()
+
+    def _shape_tyres(self, speed: float) -> None:
+        """Contact friction is linear in slip velocity up to its limit. A tyre's follows the slip
+        angle, stiffens with load, and gives way gradually.
+        """
+        state, damping = self.state, self._model.pair_solreffriction[:, 1]
+        stiffness = TYRE_STIFFNESS * (1.0 + AIR.downforce * speed * speed / (AIR.mass * GRAVITY))
+        front = AIR.front_axle * state.yaw_rate - state.speed * math.tan(state.steering_angle)
+        for axle, turning in ((slice(0, 2), front), (slice(2, 4), -AIR.rear_axle * state.yaw_rate)):
+            slip = abs(state.lateral_speed + turning) / speed / (TYRE_KNEE * self._grip)
+            slip = min(max(slip, 1e-3), 2.0)
+            damping[axle] = -stiffness / speed * math.tanh(slip) / slip
 
     def _apply_resistance(self, speed: float) -> None:
         resistance = AIR.drag * speed + AIR.rolling_resistance / max(speed, 0.05)  # N s/m

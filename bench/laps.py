@@ -1,0 +1,179 @@
+"""Lap times of the presets against the time-optimal laps in optimal.json, as Markdown tables.
+
+python bench/laps.py [ROW ...] [--only NAME ...] [--seeds 5] [--jobs N] [--set KEY=VALUE]...
+"""
+
+import argparse
+import json
+import logging
+import os
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import mean, median
+from typing import Any, NamedTuple
+
+import numpy as np
+from laps_protocol import LAP, ProtocolCar
+from tqdm import tqdm
+
+from mppi_ros.cli.options import overrides_from
+from mppi_ros.settings.files import load
+from mppi_ros.sim.loop import Result, Simulation
+from mppi_ros.tracks.builtin import BUILT_IN
+from mppi_ros.tracks.load import load_track
+from mppi_ros.tracks.maps import load_map
+
+OPTIMAL = json.loads(Path(__file__).with_name("optimal.json").read_text())
+FEASIBLE = [name for name, lap in OPTIMAL.items() if lap["feasible"]]
+CONES = [name for name in FEASIBLE if name.startswith(("pacsim", "fssim", "eufs"))]
+MAPS = [f"f1tenth_benchmarks/{name}_centerline.csv" for name in ("aut", "esp", "gbr", "mco")]
+NOISE = {"plant.noise.position": 0.02, "plant.noise.yaw": 0.00873, "plant.noise.speed": 0.1}
+
+
+class Row(NamedTuple):
+    """One condition. Of several laps the flying ones are timed; a single lap is from rest."""
+
+    tracks: list[str]
+    overrides: dict[str, Any]
+    laps: int = 2
+    preset: str = "formula_student"
+
+
+ROWS = {
+    "exact": Row(CONES, {}),
+    "mujoco": Row(CONES, {"plant.type": "mujoco"} | NOISE, laps=10),
+    "damp": Row(CONES, {"plant.grip": 0.9, "plant.extra_delay": 0.03}),
+    "sight": Row(CONES, {"sim.sight": 15.0, "sim.path_noise": 0.1}, laps=1),
+    "events": Row(["skidpad", "acceleration"], {}, laps=1),
+    "full_size": Row([f"tum/tracks/{name}.csv" for name in ("Norisring", "Suzuka")], {}),
+    "f1tenth": Row(MAPS, {}, preset="f1tenth"),
+    "protocol": Row(MAPS, {"model.lateral_limit": 100.0, "sim.state_rate": 25.0}, 1, "f1tenth"),
+}
+
+
+class Job(NamedTuple):
+    """One run."""
+
+    row: str
+    track: str
+    seed: int
+    laps: int
+    overrides: dict[str, Any]
+    folder: Path
+
+
+@cache
+def world(name: str, folder: Path) -> tuple[Any, Any]:
+    """The track, and the map beside it if there is one."""
+    grid = load_map(folder / name.replace("_centerline.csv", ".yaml")) if name in MAPS else None
+    return load_track(name if name in BUILT_IN else folder / name), grid
+
+
+def simulate(job: Job) -> tuple[Simulation, Result]:
+    """Drives one run."""
+    row, (track, grid) = ROWS[job.row], world(job.track, job.folder)
+    fixed = {"backend": "cpu", "mppi.threads": 1, "mppi.seed": job.seed}
+    settings = load(row.preset, fixed | row.overrides | job.overrides)
+    if job.row == "protocol":  # from rest at a random place
+        place = np.random.default_rng(job.seed).uniform(0, track.length)
+        track = replace(track, start=track.spline().pose(place))
+    body = ProtocolCar() if job.row == "protocol" else None
+    simulation = Simulation(settings, track, grid, body=body)
+    scorer, ends = simulation.referee.scorer, []
+
+    def time_short_lap(_: Simulation) -> None:
+        if body and scorer and scorer.distance >= LAP * track.length:
+            ends.append(simulation.time)
+
+    result = simulation.run(job.laps, watcher=time_short_lap)
+    return simulation, result._replace(lap_times=ends[:1]) if body else result
+
+
+def measure(job: Job) -> dict[str, Any]:
+    """The figures of one run."""
+    logging.disable(logging.ERROR)
+    simulation, result = simulate(job)
+    track, _ = world(job.track, job.folder)
+    timed = result.lap_times[1:] if job.laps > 1 and track.closed else result.lap_times
+    every = round(1 / simulation.settings.sim.state_rate / result.log["time"][1])
+
+    def rms_rate(name: str) -> float:
+        rates = np.diff(result.log[name][::every]) / np.diff(result.log["time"][::every])
+        return float(np.sqrt(np.mean(rates**2)))
+
+    return {
+        "row": job.row,
+        "track": job.track,
+        "seed": job.seed,
+        "time": mean(timed) if result.finished else None,
+        "length": track.length,
+        "contacts": [contact._asdict() for contact in result.contacts],
+        "status": result.message,
+        "commanded_rate": rms_rate("steering"),
+        "wheel_rate": rms_rate("steering_angle"),
+    }
+
+
+def table(row: str, runs: list[dict[str, Any]]) -> str:
+    """A line for each track, over its seeds. Only flying laps and events have an optimum."""
+    lines = [f"\n### {row}\n", "| Track | Optimal, s | Mean, s | Slowest, s | Gap | m/s | Clean |"]
+    lines.append("|---" * 7 + "|")
+    gaps = []
+    for track in dict.fromkeys(run["track"] for run in runs):
+        own = [run for run in runs if run["track"] == track]
+        times = [run["time"] for run in own if run["time"]] or [np.nan]
+        best = OPTIMAL.get(track, {}).get("time") if row not in ("sight", "protocol") else None
+        gaps += [time / best - 1 for time in times if best and time > 0]
+        clean = sum(bool(run["time"]) and not run["contacts"] for run in own)
+        cells = [
+            Path(track).stem.removesuffix("_centerline"),
+            f"{best:.2f}" if best else "",
+            f"{mean(times):.2f}",
+            f"{max(times):.2f}",
+            f"{mean(times) / best - 1:.1%}" if best else "",
+            f"{own[0]['length'] / mean(times):.1f}" if row != "events" else "",
+            f"{clean}/{len(own)}",
+        ]
+        lines.append("| " + " | ".join(cells) + " |")
+    gap = f"Gap: median {median(gaps):.1%}, worst {max(gaps):.1%}. " if gaps else ""
+    commanded, wheels = (max(run[key] for run in runs) for key in ("commanded_rate", "wheel_rate"))
+    lines.append(
+        f"\n{gap}Contacts: {sum(len(run['contacts']) for run in runs)}. "
+        f"Highest RMS steering rate: {commanded:.2f} rad/s commanded, {wheels:.2f} at the wheels."
+    )
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}")
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the tracks' names")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--laps", type=int, help="in place of each row's own number")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--tracks", type=Path, default=Path(__file__).parents[2] / "shared/tracks")
+    parser.add_argument("--save", type=Path, metavar="JSON", help="the figures of every run")
+    args = parser.parse_args()
+    if unknown := set(args.rows) - set(ROWS):
+        parser.error(f"no such row: {', '.join(unknown)}")
+    jobs = [
+        Job(name, track, seed, args.laps or ROWS[name].laps, overrides_from(args), args.tracks)
+        for name in args.rows or ROWS
+        for track in ROWS[name].tracks
+        if any(part in track for part in args.only)
+        for seed in range(args.seeds)
+    ]
+    with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
+        runs = list(tqdm(pool.map(measure, jobs), total=len(jobs), disable=None))
+    if args.save:
+        args.save.write_text(json.dumps(runs))
+    for name in dict.fromkeys(job.row for job in jobs):
+        print(table(name, [run for run in runs if run["row"] == name]))
+
+
+if __name__ == "__main__":
+    main()
