@@ -16,6 +16,7 @@ from mppi_ros.ros import decode
 ODOMETRY, JOINT_STATE = "nav_msgs/msg/Odometry", "sensor_msgs/msg/JointState"
 STORAGE_SUFFIXES = (".mcap", ".db3")
 MAX_MESSAGES = 3_000_000  # on the topics that are read: an hour of both at 400 Hz
+SQLITE_PAGE = 512  # bytes; every page size is a multiple
 MAX_LISTED = 30  # topics in an error message
 
 Topic = tuple[str, str]  # name, message type
@@ -27,6 +28,7 @@ class Bag:
     def __init__(self, path: Path) -> None:
         location = _located(path)
         with _undamaged():
+            _check_pages(location)
             self._reader = Reader(location)
             self._reader.open()
         self._counts: Counter[Topic] = Counter()
@@ -113,6 +115,13 @@ def _located(path: Path) -> Path:
     return path
 
 
+def _check_pages(location: Path) -> None:
+    """SQLite itself would fill a cut last page with zeros."""
+    for file in location.glob("*.db3") if location.is_dir() else [location]:
+        if file.suffix == ".db3" and file.stat().st_size % SQLITE_PAGE:
+            raise ValueError(f"{file.name} ends within a page")
+
+
 @contextmanager
 def _undamaged() -> Iterator[None]:
     """Damage surfaces as an error of the reader, SQLite, a decompressor or `struct`."""
@@ -120,6 +129,6 @@ def _undamaged() -> Iterator[None]:
         yield
     except Exception as error:
         raise InputError(
-            f"it is truncated or damaged ({str(error).rstrip('.')}). Record it again, or repair it: "
+            f"it is truncated or damaged ({str(error).rstrip('.')}). Record again, or repair it: "
             "mcap recover for MCAP, sqlite3 .recover for SQLite, ros2 bag reindex for metadata.yaml"
         ) from None

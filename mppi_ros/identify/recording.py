@@ -93,7 +93,8 @@ class _Rows:
                 self._has_twist = self._has_twist or any(message.linear) or any(message.angular)
                 self._add_state(arrival, message.stamp, message)
         elif self._is_valid(validation.check_joints(message)):
-            if self.sensors.add(message) and not self.sensors.use_odometry:
+            relevant = self.sensors.add(message)
+            if relevant and not self.sensors.use_odometry:
                 self._add_state(arrival, message.stamp, None)
 
     def check(self) -> None:

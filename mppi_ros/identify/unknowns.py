@@ -68,7 +68,8 @@ class Unknown(NamedTuple):
         """What an uncertainty of the coordinate is large or small against."""
         if not self.size:
             return 1.0
-        return max(abs(self.value(coordinate)) / self.size, float(self.doubt < UNKNOWN_SCALE))
+        least = 1.0 if self.doubt < UNKNOWN_SCALE else 1e-9
+        return max(abs(self.value(coordinate)) / self.size, least)
 
 
 def rate_key(action: str) -> str:

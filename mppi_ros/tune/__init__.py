@@ -1,0 +1,1 @@
+"""Searches cost weights and noise for fast, clean laps in simulation."""
