@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 def as_complex(points: ArrayLike) -> np.ndarray:
     """[n, 2] to [n]."""
-    return np.asarray(points, dtype=float).reshape(-1, 2) @ np.array([1, 1j])
+    return np.array(points, dtype=float, order="C").reshape(-1, 2).view(complex)[:, 0]
 
 
 def as_points(curve: np.ndarray) -> np.ndarray:
