@@ -66,8 +66,8 @@ class Inputs:
     def add_odometry(self, odometry: Odometry, now: float) -> str:
         """Returns how the pose jumped, or ""."""
         last = self.odometry
-        if not self.sensors.use_odometry:
-            return ""
+        if not self.sensors.use_odometry or self.sensors.missing:
+            return ""  # an estimate with made-up joints would move servos there in a stop
         cause = self._late(odometry.stamp, last.stamp if last else -math.inf, now)
         if self.drop("state", cause or validation.check_odometry(odometry)):
             return ""

@@ -134,7 +134,7 @@ class Supervisor:
                 self._logger(level, message)
 
     def _send_without_solver(self, now: float) -> None:
-        """The stop; or, while a state or the solver is late but not yet too late, the last plan."""
+        """The stop; or the rest of the last plan, while plans are further apart than a step."""
         estimate, plan, vehicle = self._inputs().estimator.latest, self.plan, self.outlet.vehicle
         if self._stop is not None:
             try:
@@ -143,8 +143,9 @@ class Supervisor:
                 self.arming.latch(Halt(Reason.SOLVER_ERROR, f"in the stop: {error}"))
                 self._stop = Stop(self.outlet, self.forecaster, None)
             return
-        late = max(1.5 * self._interval, vehicle.settings.mppi.dt, 0.04)
-        if plan and estimate and self._interval and now - self._last_plan > late:
+        settings = vehicle.settings
+        late = 1.25 * max(settings.mppi.dt, 1.0 / settings.control.max_rate, 0.03)
+        if plan and estimate and max(self._interval, now - self._last_plan) > late:
             _, speed = self.forecaster.project(estimate, now)
             action = plan.actions[plan.step_at(now + self.forecaster.delay)].tolist()
             action = vehicle.leashed(action, self._inputs().odometry)

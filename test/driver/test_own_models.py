@@ -55,7 +55,7 @@ def sweeper(make_rig, tmp_path, monkeypatch):
         "model.type": "sweeper_model:Sweeper",
         "costs.progress.weight": 1.0,
         "costs.offset.weight": 5.0,
-        "command.type": "ackermann",
+        "command.type": "array",
         "command.roles": ["speed", "steering", "none"],
         "safety.stop_action": [0.0, 0.0, 1.5],
     }
@@ -69,7 +69,7 @@ def test_roles_observe_and_joints_drive_and_stop_it(sweeper):
     rig.run(0.03)
     assert rig.driver.state == pytest.approx(rig.states[-2], abs=0.01)
     rig.run(4.0)
-    assert rig.commands[-1].speed > 1.8 and abs(rig.state.y) < 0.15
+    assert rig.state.v > 1.8 and abs(rig.state.y) < 0.15
     rig.tamper = lambda odometry: None
     assert rig.run(4.0, until=lambda: rig.driver.standing)
     assert rig.driver.reason is Reason.STALE_STATE and math.isclose(rig.state.v, 0.0, abs_tol=0.02)
@@ -79,7 +79,7 @@ def test_roles_observe_and_joints_drive_and_stop_it(sweeper):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"command.roles": []}, "command.roles"),
+        ({"command.roles": [], "command.type": "twist"}, "command.roles"),
         ({"command.roles": ["speed", "steer", "none"]}, "throttle, delta, brush"),
         ({"safety.stop_action": [0.0]}, "safety.stop_action"),
     ],
