@@ -27,7 +27,7 @@ SLOWEST = 1.5  # m/s; below it the vehicle may be held or pushed, and noise hide
 SPINNING = 0.5  # lateral over forward speed
 
 ERROR_MEMORY = 5.0  # s
-TOLERATED = (0.06, 0.025)  # m, and share of the distance travelled
+TOLERATED = (0.04, 0.02)  # m, and share of the distance travelled
 
 
 class Hindsight:

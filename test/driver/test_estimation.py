@@ -91,8 +91,13 @@ def test_grip_and_undeclared_delay_are_found_through_noise(make_rig, settings, g
 
 
 def test_a_wrong_model_is_reported_with_a_pointer_to_identify(make_rig):
-    rig = make_rig(NOISE | {"plant.extra_delay": 0.15, "limits.max_speed": 6.0}, track="demo")
-    assert rig.run(15.0, until=lambda: rig.driver.status().warnings)
+    rig = make_rig(NOISE | {"limits.max_speed": 6.0, "track.width": 6.0}, path=False)
+    angles = np.linspace(0.0, 2.0 * math.pi, 60)
+    rig.driver.on_path(Path(0.0, 12.0 * np.column_stack([np.sin(angles), 1.0 - np.cos(angles)])))
+    rig.run(4.0)
+    assert not rig.driver.status().warnings
+    rig.set({"command.steering_gain": 1.6})  # which the plant does not undo
+    assert rig.run(10.0, until=lambda: rig.driver.status().warnings)
     assert "mppi identify" in rig.driver.status().warnings[0]
 
 
