@@ -16,13 +16,17 @@ class Obstacles(NamedTuple):
     range: Annotated[float, Setting("m", "Clearance at which those two begin", gt=0)] = 0.35
     collision_weight: Annotated[float, Setting("", "Cost of touching", ge=0)] = 200.0
     margin: Annotated[float, Setting("m", "Clearance at which that begins", gt=0)] = 0.02
+    margin_growth: Annotated[
+        float, Setting("m/s", "More margin for each second of look-ahead", ge=0)
+    ] = 0.0
     discs: Annotated[
         int, Setting("", "Most discs to cover a footprint that is not round", ge=1, le=32)
     ] = 12
 
     def running(self, state: Any, action: Any, context: Any) -> float:
         room = clearance(state, context, self.discs, 1)
-        near, inside = max(1.0 - room / self.range, 0.0), max(1.0 - room / self.margin, 0.0)
+        margin = self.margin + self.margin_growth * context.time
+        near, inside = max(1.0 - room / self.range, 0.0), max(1.0 - room / margin, 0.0)
         squared_speed = travel_squared(state, context) / context.dt**2
         gentle = (self.weight + self.speed_weight * squared_speed) * near * near
         return gentle + self.collision_weight * inside * min(inside, 1.0)

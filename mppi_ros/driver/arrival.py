@@ -6,16 +6,11 @@ from mppi_ros.core.spline import Spline
 from mppi_ros.costs.goal import Goal
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.stall import motion
-from mppi_ros.settings.schema import Settings
 
 CLOSE = 0.6  # of the tolerances: arrival is reported at once, with room for the stop to settle
+CARRIED = 4.0  # tolerances from where it arrived, beyond which a vehicle drives back
 SOON = 0.25  # s
 CREEP = 0.2  # of the tolerances: how far a vehicle that has arrived may plan to move soon
-
-
-def goal_of(settings: Settings) -> Goal | None:
-    """The cost that asks for an exact stop at the end, if there is one."""
-    return next((cost for cost in settings.costs.values() if isinstance(cost, Goal)), None)
 
 
 def errors(plan: Plan, spline: Spline, step: int = 0) -> tuple[float, float]:
@@ -37,3 +32,10 @@ def is_settled(plan: Plan, spline: Spline, goal: Goal) -> bool:
         return False
     distance, turn = motion(plan, plan, plan.step_at(plan.start + SOON) + 1)
     return distance < CREEP * goal.tolerance and turn < CREEP * goal.yaw_tolerance
+
+
+def is_still_there(plan: Plan, spline: Spline, goal: Goal, reached: Spline) -> bool:
+    """Whether `spline` ends where `reached` did, and nobody has carried the vehicle off."""
+    moved = math.dist(reached.points[-1], spline.points[-1]) / goal.tolerance
+    turned = abs(math.remainder(reached.end_yaw - spline.end_yaw, math.tau)) / goal.yaw_tolerance
+    return max(moved, turned) < 1.0 - CLOSE and miss(plan, spline, goal) < CARRIED

@@ -14,6 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.spline import Spline
+from mppi_ros.tracks.curves import as_complex, as_points
 
 # In cells of the lattice, of which a vehicle is CELLS wide:
 CELLS = 10
@@ -44,7 +45,7 @@ def sampled(spline: Spline, progress: np.ndarray) -> tuple[np.ndarray, ...]:
     nearest = np.rint(progress / spline.spacing).astype(int)
     rows = nearest % len(spline.points)
     tangents = np.exp(1j * spline.headings[rows])
-    points = spline.points[rows] @ (1, 1j) + (progress - nearest * spline.spacing) * tangents
+    points = as_complex(spline.points[rows]) + (progress - nearest * spline.spacing) * tangents
     return points, tangents, spline.left[rows], spline.right[rows]
 
 
@@ -113,7 +114,6 @@ def _spliced(spline: Spline, along: np.ndarray, offsets: np.ndarray, cell: float
     speeds = spline.speeds
     if speeds is not None:
         speeds = speeds[np.rint(along / spline.spacing).astype(int) % len(speeds)]
-    points = np.column_stack([smooth.real, smooth.imag])
     options = False, speeds, spline.reverse, spline.end_yaw
-    detour = Spline(points, left - offsets, right + offsets, *options)
+    detour = Spline(as_points(smooth), left - offsets, right + offsets, *options)
     return Detour(detour, float(np.abs(np.diff(smooth[:count])).sum()), float(along[0]))

@@ -1,6 +1,7 @@
 """What stands in a vehicle's way, as far as the spline and the map tell."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from mppi_ros.core.spline import Spline
 from mppi_ros.driver.detour import sampled, stretch
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.vehicle import Vehicle
+from mppi_ros.settings.schema import Settings
+
+Cost = TypeVar("Cost")
 
 
 def size(vehicle: Vehicle) -> float:
@@ -17,14 +21,18 @@ def size(vehicle: Vehicle) -> float:
     return max(extent(vehicle.settings.footprint)[0], 0.1)
 
 
-def first_obstacle(plan: Plan, spline: Spline, grid: Grid, radius: float) -> float | None:
-    """Metres to where a disc that follows the spline first touches the map, if that is soon."""
-    settings = plan.vehicle.settings
-    horizon = settings.limits.max_speed * settings.mppi.steps * settings.mppi.dt
-    reach = max(0.9 * horizon, 3.0 * size(plan.vehicle))
-    along = stretch(spline, plan.progress, plan.progress + reach, max(0.2 * radius, reach / 200))
+def cost_of(settings: Settings, kind: type[Cost]) -> Cost | None:
+    """The cost of that class, if there is one."""
+    return next((cost for cost in settings.costs.values() if isinstance(cost, kind)), None)
+
+
+def first_obstacle(
+    spline: Spline, progress: float, reach: float, grid: Grid, radius: float
+) -> float | None:
+    """Metres to where a disc that follows the spline first touches the map, if within `reach`."""
+    along = stretch(spline, progress, progress + reach, max(0.2 * radius, reach / 200))
     touching = np.flatnonzero(grid.distances(sampled(spline, along)[0]) < radius)
-    return max(along.item(touching[0]) - plan.progress, 0.0) if len(touching) else None
+    return max(along.item(touching[0]) - progress, 0.0) if len(touching) else None
 
 
 def explain(plan: Plan, spline: Spline, obstacle: float | None) -> str:
