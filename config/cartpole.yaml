@@ -7,5 +7,6 @@
     costs:
       upright: {type: target, of: [pole], weight: 10.0, terminal_weight: 30.0}
       centred: {type: target, of: [cart], weight: 3.0, terminal_weight: 10.0}
+      rail: {type: target, of: [cart], tolerance: 1.0, weight: 200.0, terminal_weight: 500.0}
       calm: {type: target, of: [cart_velocity, pole_velocity], weight: 0.1, terminal_weight: 1.0}
       effort: {weight: 1.0}

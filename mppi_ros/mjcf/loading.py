@@ -1,6 +1,7 @@
 """Compiles an MJCF file, refuses what rollouts cannot do, and makes variants of the result."""
 
 import copy
+import ctypes
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,9 @@ CONTROL = (
     | int(Part.mjSTATE_MOCAP_QUAT)
     | int(Part.mjSTATE_USERDATA)
 )
+# Bytes of scratch memory for each worker. A worker that overflows its stack ends the process, and
+# a tight <size memory> that suits the robot's usual motion may not suit its wildest sample.
+LEAST_ARENA = 12 * 2**20
 _CALLBACKS = [name for name in dir(mujoco) if name.startswith("get_mjcb_")]
 _FILTERS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
 
@@ -34,6 +38,10 @@ def load(path: Path) -> tuple[Any, list[float]]:
     _silence()
     try:
         model = mujoco.MjModel.from_xml_path(str(path))
+        if model.narena < LEAST_ARENA:
+            spec = mujoco.MjSpec.from_file(str(path))
+            spec.memory, spec.njmax, spec.nconmax, spec.nstack = LEAST_ARENA, -1, -1, -1
+            model = spec.compile()
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"not a valid MJCF file: {' '.join(str(error).split())}") from None
     if reason := _unsupported(model):
@@ -109,7 +117,11 @@ def _unsupported(model: Any) -> str:
 
 
 def _silence() -> None:
-    """MuJoCo would print each diverged rollout, and write it to a file in the working folder."""
+    """MuJoCo would print each diverged rollout, and write it to a file in the working folder.
+
+    Its errors still print. The handler is a harmless C function, so that no worker needs the GIL.
+    """
     config = mujoco.MjLogConfig.get()
-    config.logto_console = config.logto_file = False
+    config.logto_file = False
     config.set()
+    mujoco.set_mju_user_warning(ctypes.CDLL(None).strlen)
