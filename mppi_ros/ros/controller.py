@@ -17,6 +17,7 @@ import time
 from functools import partial
 from typing import Any
 
+import numpy as np
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -33,12 +34,14 @@ from mppi_ros.ros.display import Display
 from mppi_ros.ros.inbox import Clock, Inbox
 from mppi_ros.ros.parameters import tune_live
 from mppi_ros.ros.runtime import POLL, Signals, Workers, log, optional_tf_message
+from mppi_ros.ros.track_file import follow, own_track
 from mppi_ros.ros.transforms import TransformTree
 from mppi_ros.settings.build import make_controller
 from mppi_ros.settings.schema import Settings
 
 WATCH_PERIOD = 0.01  # s
-STOP_TIME = 4.4  # s to reach standstill after a signal; `ros2 launch` escalates after 5 s
+STOP_TIME = 4.3  # s to reach standstill after a signal; `ros2 launch` escalates after 5 s
+PAUSED = 1.5  # s without a tick of simulated time after which no standstill is awaited
 SWITCH_INTERVAL = 2e-4  # s that another thread may keep the GIL from the control thread
 LULL = 0.03  # s that other work waits for a command to go out first
 
@@ -51,9 +54,10 @@ class ControllerNode:
         self._message = commands.message_type(settings.command.type)()
         self._vehicle_frame = "base_link"
         self._transforms = TransformTree()
+        self._grid: Grid | None = None
         self._stepping = threading.Lock()  # held by the control thread while it uses the driver
         self._stepped = threading.Condition()
-        track = _load_track(settings)
+        track = own_track(settings)
         self._inbox, self._map_inbox = Inbox(node, self._drop), Inbox(node, self._drop)
         self._subscribe_to_world()  # before compiling: a path may be sent only once
 
@@ -62,7 +66,7 @@ class ControllerNode:
             settings, controller, self._publish, self._clock, self._lookup, log.log
         )
         if track:
-            self._driver.set_spline(track.spline(), settings.tf.track_frame)
+            follow(self._driver, track, settings.tf.track_frame)
         self._commands = node.create_publisher(type(self._message), "control_action", 1)
         self._inbox.stream(JointState, "joint_states", self._on_joint_states, depth=10)
         self._inbox.stream(Odometry, "state", self._on_odometry, depth=4)
@@ -86,25 +90,35 @@ class ControllerNode:
             workers.repeat("display", partial(self._draw, workers.ending))
             workers.repeat("diagnostics", partial(self._report, workers.ending))
             log.info("ready: %s", self._driver.status().message)
-            while not signals.received:
-                self._watch()
-            signals.ignore()
-            self._stop()
+            try:
+                while not signals.received:
+                    self._watch()
+            finally:
+                signals.ignore()
+                self._stop()
 
     def _watch(self) -> None:
         self._driver.watch()
         time.sleep(WATCH_PERIOD)
 
     def _stop(self) -> None:
-        self._driver.shutdown()
-        deadline = time.monotonic() + STOP_TIME
-        while not self._driver.standing and time.monotonic() < deadline:
-            self._watch()
-        for _ in range(5):  # the last command may hold for ever: one lost message must not matter
-            self._watch()
-        self._driver.close()
+        """Brakes to rest while there is time and the clock runs, and ends on the standstill."""
+        began = ticked = time.monotonic()
+        try:
+            self._driver.shutdown()
+            stamp = self._clock()
+            while not self._driver.standing:
+                self._watch()
+                now, last, stamp = time.monotonic(), stamp, self._clock()
+                ticked = ticked if stamp == last else now
+                if now > min(began + STOP_TIME, ticked + PAUSED):
+                    break
+            for _ in range(5):  # the last command may hold for ever: none may be the only one
+                self._watch()
+        finally:
+            self._driver.close()
+            self._commands.wait_for_all_acked(Duration(seconds=POLL))
         self._diagnostics.publish(self._driver.status(), self._clock())
-        self._commands.wait_for_all_acked(Duration(seconds=POLL))
 
     def _control(self) -> None:
         if not self._inbox.wait(POLL):
@@ -166,8 +180,13 @@ class ControllerNode:
         self._driver.on_boundary(side, decode.path(data))
 
     def _on_map(self, data: bytes) -> None:
-        stamp, frame, *grid = decode.occupancy_grid(data)
-        self._driver.on_map(Grid(*grid, *self._settings.map[1:]), stamp, frame)
+        """A map that is only repeated keeps its distance field."""
+        stamp, frame, cells, *place = decode.occupancy_grid(data)
+        grid = self._grid
+        same_place = grid and place == [grid.resolution, grid.origin]
+        if not (grid and same_place and np.array_equal(cells, grid.occupancy)):
+            grid = self._grid = Grid(cells, *place, *self._settings.map[1:])
+        self._driver.on_map(grid, stamp, frame)
 
     def _on_tf(self, static: bool, data: bytes) -> None:
         now = math.inf if static else self._clock()
@@ -199,15 +218,6 @@ class ControllerNode:
             self._settings = settings
         finally:
             self._stepping.release()
-
-
-def _load_track(settings: Settings) -> Any:
-    """The demo tracks are the simulator's defaults, which a real vehicle must never follow."""
-    if settings.track.file in ("", "demo", "demo_small"):
-        return None
-    from mppi_ros.tracks.load import load_track
-
-    return load_track(*settings.track)
 
 
 def run(node: Node, settings: Settings) -> None:

@@ -77,7 +77,8 @@ class Process:
 class Rig:
     def __init__(self, folder, values=None, preset="formula_student", sim_time=True):
         values = {"mppi.threads": 1, "mppi.samples": 512, **(values or {})}
-        self.settings = load(preset, values)
+        (folder / "rig.yaml").write_text(dump({"preset": preset, **values}))
+        self.settings = load(folder / "rig.yaml")
         self.namespace, self._switch = f"rig{next(NUMBERS)}", folder / f"fault{next(NUMBERS)}"
         self.inject("")
         script = [sys.executable, Path(__file__).with_name("faulty_controller.py"), self._switch]
@@ -116,7 +117,7 @@ class Rig:
             self.node.destroy_publisher(entity) or self.node.destroy_subscription(entity)
         self._temporary.clear()
         for key in list(self._changed):
-            result = self.set(key, min(parameters(self.settings)[key].value, 1e9))
+            result = self.set(key, parameters(self.settings)[key].value)
             assert result.successful, result.reason
         self._changed.clear()
         self.call(Trigger, "reset")

@@ -13,6 +13,7 @@ from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rig import loop, path_message, stamp
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
 
 from mppi_ros.driver.messages import Command
 from mppi_ros.ros import commands
@@ -117,6 +118,21 @@ def test_boundaries_narrow_the_way_and_no_input_compiles(start):
     rig.spline.publish(path_message(np.linspace((0, 0), (5000, 0), 3000)))
     rig.run(0.5)
     assert rig.reason == "" and "compiles" not in rig.log
+
+
+def test_a_track_file_bounds_a_spline_from_the_topic(start, tmp_path):
+    (tmp_path / "road.csv").write_text("".join(f"{x},0,1.5,6\n" for x, _ in STRAIGHT))
+    values = {"track.file": str(tmp_path / "road.csv"), "track.width": 12.0}
+    rig = start({**values, "limits.max_speed": 6.0})
+    rig.spline.publish(path_message(STRAIGHT - (0, 1.4)))  # along the right wall
+    arrays = rig.listen(MarkerArray, "markers")
+    rig.drive(5.0)
+    rig.run(2.0)
+    drawn = {marker.ns: marker.points for array in arrays for marker in array.markers}
+    middle = {name: points[len(points) // 2].y for name, points in drawn.items() if points}
+    assert middle["spline"] == pytest.approx(-1.4)
+    assert (middle["right_boundary"], middle["left_boundary"]) == pytest.approx((-1.5, 6), abs=0.05)
+    assert not rig.scorer.contacts
 
 
 def test_a_flood_of_states_builds_no_queue(start):

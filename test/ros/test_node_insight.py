@@ -1,5 +1,7 @@
 """Parameters, diagnostics and the display of a real node process."""
 
+import pathlib
+import shutil
 import subprocess
 
 import numpy as np
@@ -9,11 +11,15 @@ pytest.importorskip("ackermann_msgs")
 
 from nav_msgs.msg import Path
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
-from rig import PERIOD
+from rig import PERIOD, path_message
+from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from mppi_ros.ros.isolation import node_command
+from mppi_ros.settings.document import read
 from mppi_ros.settings.schema import parameters
+
+EXAMPLES = pathlib.Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize(
@@ -87,8 +93,23 @@ def test_changes_at_speed_cause_no_gap_jolt_or_compile(rig):
     assert rig.reason == "" and 5 < rig.speed < 7.2 and not rig.scorer.contacts
     assert np.diff([command.stamp for command in rig.commands]).max() < 1.5 * PERIOD
     assert "compiles" not in rig.controller.log
-    (read,) = rig.call(GetParameters, "get_parameters", names=["model.mass"]).values
-    assert read.double_value == 195.0
+    (mass,) = rig.call(GetParameters, "get_parameters", names=["model.mass"]).values
+    assert mass.double_value == 195.0
+
+
+def test_a_users_cost_is_loaded_from_beside_its_file_and_tuned_live(start, tmp_path):
+    shutil.copy(EXAMPLES / "keep_right.py", tmp_path)
+    values = read(EXAMPLES / "keep_right.yaml")
+    rig = start(values, preset=values["preset"])
+    rig.spline.publish(path_message(np.array([(-1.0, 0.0), (50.0, 0.0)])))
+    rig.place((0.0, 0.0, 0.0))
+    rig.call(Trigger, "reset")
+    rig.run(0.2)
+    rig.drive(0.5)
+    for lane in (0.3, -0.4):
+        assert rig.set("costs.keep_right.lane", lane).successful
+        rig.run(4.0)
+        assert rig.plant.pose[1] == pytest.approx(-lane, abs=0.1)
 
 
 def test_diagnostics_tell_how_it_drives(rig):

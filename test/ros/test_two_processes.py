@@ -6,7 +6,9 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
+from PIL import Image
 
 pytest.importorskip("rclpy")
 
@@ -27,6 +29,29 @@ def test_the_demo_laps_the_mujoco_car(tmp_path):
     assert result["finished"] and result["contacts"] == 0
     assert 10 < result["lap_times"][0] < 22
     assert (tmp_path / "mppi_demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_robot_passes_an_obstacle_on_the_map_and_reports_arrival(tmp_path):
+    image = np.full((80, 120), 254, np.uint8)
+    image[36:44, 56:64] = 0  # a box of 0.4 m on the path
+    Image.fromarray(image).save(tmp_path / "room.png")
+    (tmp_path / "room.yaml").write_text(
+        "image: room.png\nresolution: 0.05\norigin: [-1, -2, 0]\n"
+        "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.2\n"
+    )
+    (tmp_path / "path.csv").write_text("".join(f"{x / 2},0\n" for x in range(9)))
+    result = demo(
+        tmp_path,
+        *("--config", "diff_drive", "--map", "room.yaml", "--track", "path.csv"),
+        *("--set", "safety.require_map=true", "--set", "mppi.threads=1"),
+    )
+    assert result["finished"] and result["contacts"] == 0 and "arrived" in result["status"]
+
+
+def test_the_cartpole_swings_up_on_joint_states(tmp_path):
+    result = demo(tmp_path, "--config", "cartpole", "--duration", "6", "--log", "log.csv")
+    pole = np.genfromtxt(tmp_path / "log.csv", delimiter=",", names=True)["pole"]
+    assert result["backend"] == "mujoco" and (np.cos(pole[-50:]) > 0.98).all()
 
 
 @pytest.mark.gpu
