@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 PICTURES = (".png", ".svg", ".pdf")
 UNCHANGED = {
-    "confirmed": "Confirmed by this recording, and left unchanged",
+    "confirmed": "In agreement with this recording, and left unchanged",
     "undetermined": "Not determined by this recording, and left unchanged",
 }
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mppi_ros.identify.misfit import MODEL_ERROR
-from mppi_ros.identify.unknowns import PRIOR, SELDOM_KNOWN, Unknown
+from mppi_ros.identify.unknowns import GRIP, PRIOR, SELDOM_KNOWN, Unknown
 
 # Uncertainties, as shares of a value's size.
 TOLERANCE = 0.12  # up to which a value is determined
 ROUGH = 0.35  # up to which it is still fitted, if the configured value predicts clearly worse
+PEAK_SEEN = 0.03  # for grip's bias: a tyre's peak cannot be told from the foot of its curve
 CLEARLY = 0.05  # rise of the mean squared error that is clearly worse
 AGREES = 1.0  # uncertainties within which a field that is mostly known needs no change
 
@@ -28,6 +29,13 @@ class Verdict(NamedTuple):
     confirmed: set[int]  # determined, and right as configured
 
 
+class _Solution(NamedTuple):
+    point: np.ndarray  # the best coordinates
+    spread: np.ndarray  # their uncertainties
+    bias: np.ndarray  # the part of that which an error of the model could cause
+    loss: np.ndarray  # for each, the rise of the mean squared error if it went to 0
+
+
 class Evidence(NamedTuple):
     """A fit of P values to errors [m, B, C], linearised."""
 
@@ -39,29 +47,21 @@ class Evidence(NamedTuple):
     unknowns: list[Unknown]
 
     def verdict(self) -> Verdict:
-        """Values that hide each other are all uncertain. They are given back one at a time, first
-        the one that the recording has least against, which may leave the others determined.
-        """
+        """Gives values back one at a time: of those that hide each other, one may then show."""
         free, confirmed = list(range(len(self.indices))), set()
         while free:
-            point, spread, loss = self._solved(free)
-            unknowns = [self.unknowns[i] for i in free]
-            share = spread / [each.extent(at) for each, at in zip(unknowns, point, strict=True)]
-            vague = share > np.where(loss > CLEARLY, ROUGH, TOLERANCE)
-            against = abs(point) / spread
-            known = np.array([each.doubt != SELDOM_KNOWN for each in unknowns])
-            needless = vague if vague.any() else known & (against < AGREES) & (loss < CLEARLY)
-            if not needless.any():
-                return Verdict([self.indices[i] for i in free], point, spread, confirmed)
-            index = free.pop(int(np.argmin(np.where(needless, against, np.inf))))
-            if not vague.any():
-                confirmed.add(self.indices[index])
+            solution = self._solved(free)
+            choice = _next_to_give_back([self.unknowns[i] for i in free], solution)
+            if choice is None:
+                indices = [self.indices[i] for i in free]
+                return Verdict(indices, solution.point, solution.spread, confirmed)
+            place, agrees = choice
+            index = self.indices[free.pop(place)]
+            confirmed |= {index} if agrees else set()
         return Verdict([], np.empty(0), np.empty(0), confirmed)
 
-    def _solved(self, free: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """With all but `free` at 0: the best coordinates, their uncertainties, and for each the
-        rise of the mean squared error if it went to 0 too.
-        """
+    def _solved(self, free: list[int]) -> _Solution:
+        """With all but `free` at 0."""
         windows, count = len(self.residuals), len(self.indices)
         whole = self.jacobian.reshape(-1, count)
         jacobian, prior = whole[:, free], np.array([self.unknowns[i].pull for i in free])
@@ -77,4 +77,21 @@ class Evidence(NamedTuple):
         bias = MODEL_ERROR * self.motion.ravel() @ abs(influence)
         unseen = np.sum((inverse * prior * PRIOR) ** 2, axis=1)  # what only the prior settles
         loss = point**2 / inverse.diagonal() / np.count_nonzero(self.motion)
-        return point, np.sqrt(scatter + bias**2 + unseen) + 1e-12, loss
+        return _Solution(point, np.sqrt(scatter + bias**2 + unseen) + 1e-12, bias, loss)
+
+
+def _next_to_give_back(unknowns: list[Unknown], solution: _Solution) -> tuple[int, bool] | None:
+    """Its place in `unknowns`, and whether the recording agrees with its configured value."""
+    point, spread, bias, loss = solution
+    extent = np.array([each.extent(at) for each, at in zip(unknowns, point, strict=True)])
+    seldom_known = np.array([each.doubt == SELDOM_KNOWN for each in unknowns])
+    is_grip = np.array([each.key == GRIP for each in unknowns])
+    against = abs(point) / spread  # how much the recording has against the configured value
+    vague = spread > extent * np.where(loss > CLEARLY, ROUGH, TOLERANCE)
+    needless = ~seldom_known & (against < AGREES) & (loss < CLEARLY)
+    guessed = is_grip & (bias > extent * PEAK_SEEN)
+    for candidates in (vague, needless, guessed):
+        if candidates.any():
+            order = np.where(candidates, against + AGREES * seldom_known, np.inf)
+            return int(order.argmin()), candidates is needless
+    return None

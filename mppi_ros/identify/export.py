@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mppi_ros.identify.fit import Finding
-from mppi_ros.identify.unknowns import SPEED_LOOP
+from mppi_ros.identify.unknowns import GRIP, SPEED_LOOP
 from mppi_ros.settings.schema import Settings, parameters
 
 SIMULATED_LOOP = dict(zip(SPEED_LOOP, ("plant.speed_gain", "plant.brake_gain"), strict=True))
@@ -28,7 +28,7 @@ def exported(
     absorbed = {
         "plant.extra_delay": any(key.startswith("delay.") for key in fitted),
         "plant.lag": settings.plant.type == "model" and any(key.endswith("lag") for key in fitted),
-        "plant.grip": settings.plant.type == "model" and "model.grip" in fitted,
+        "plant.grip": settings.plant.type == "model" and GRIP in fitted,
     }
     for key in filter(absorbed.get, given):
         del values[key]

@@ -14,7 +14,7 @@ from mppi_ros.identify.recording import Recording
 from mppi_ros.settings.schema import parameters
 from mppi_ros.settings.tree import Parameter
 
-GAIN, OFFSET = "command.steering_gain", "command.steering_offset"
+GAIN, OFFSET, GRIP = "command.steering_gain", "command.steering_offset", "model.grip"
 SPEED_LOOP = ("command.speed_gain", "command.braking_gain")
 SIZES = {"s": 0.15, "rad": 0.05}  # the least size of values for which 0 is ordinary
 # How far a value may be from the configured one before any evidence, in its own sizes. Where two
@@ -120,7 +120,7 @@ def _unknown(key: str, parameter: Parameter) -> Unknown:
     declared = setting.ge if setting.gt is None else setting.gt + 1e-9
     low = (0.0 if unit == "s" else -math.inf) if declared is None else declared
     high = math.inf if setting.le is None else setting.le
-    usual = not key.startswith("model.") or unit == "s" or key == "model.grip"
+    usual = not key.startswith("model.") or unit == "s" or key == GRIP
     doubt = SELDOM_KNOWN if usual else MOSTLY_KNOWN
     if unit not in SIZES and (setting.gt == 0.0 or key in SPEED_LOOP):
         return Unknown(key, start, 0.0, max(low, start / 100), min(high, start * 100), unit, doubt)
