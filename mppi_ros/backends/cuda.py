@@ -13,7 +13,7 @@ from mppi_ros.backends import cuda_kernels as kernels
 from mppi_ros.backends.backend import Backend, Floats
 from mppi_ros.backends.cpu import Replayer
 from mppi_ros.backends.cuda_graph import Graph, checked
-from mppi_ros.backends.cuda_kernels import PADDING, WARP
+from mppi_ros.backends.cuda_kernels import MAX_WARPS, PADDING, WARP
 from mppi_ros.core.layout import EXTRA_STEPS
 from mppi_ros.core.program import TABLES, Program
 from mppi_ros.core.settings import MppiSettings
@@ -21,7 +21,6 @@ from mppi_ros.core.settings import MppiSettings
 FIRST_CAPACITY = 2**19  # floats of each table, which is enough for any spline of a circuit
 RESERVED = 1024  # bytes of shared memory that the driver takes in each block
 UNROLLED_OPERATIONS = 1200
-MAX_WARPS = 16  # in a block
 MAX_SCRATCH = 2**26  # floats
 X = lambda name, default: int(os.environ.get("X_" + name, default))
 

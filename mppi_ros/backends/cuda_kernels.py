@@ -23,6 +23,7 @@ from mppi_ros.core.stages import (
 )
 
 WARP = 32
+MAX_WARPS = 8  # in a block of `roll_out`
 EVERY_THREAD = 0xFFFFFFFF
 PADDING = 1  # puts the threads of a reduction, a step each, on different banks of shared memory
 SHAPE: Shape = LINKED
@@ -134,5 +135,7 @@ def link_kernel(
     sizes = {"STRIDE": WARP, "PADDING": PADDING, "STRIPS": WARP, "UNROLL": unroll}
     sizes |= {"RECORD": MEAN + program.shape.actions, "IN_SHARED_MEMORY": in_shared_memory}
     inner = cuda.jit(device=True, fastmath=True, forceinline=True)
-    outer = cuda.jit(fastmath=True, cache=True)
+    # Told that one block is all it needs to fit, ptxas spends registers on interleaving the steps.
+    bounds = (MAX_WARPS * WARP, 1) if unroll > 1 else None
+    outer = cuda.jit(fastmath=True, cache=True, launch_bounds=bounds)
     return program.link(kernel.py_func, cuda_primitives.bindings, sizes, inner, outer)

@@ -158,6 +158,17 @@ def _descend(rows: Array, closed: bool, row: int, x: float, y: float) -> int:
 
 
 @_jit
+def _round_corner(rows: Array, spacing: float, closed: bool, row: int, x: float, y: float) -> int:
+    """Inside a sharp corner the way on is not downhill, but it is within a few distances."""
+    count, distance = rows.shape[1], _distance(rows, row, x, y)
+    reach = min(int(3.0 * distance / spacing), count // 2 if closed else count - row)
+    for ahead in range(row + 1, row + reach):
+        if _distance(rows, ahead % count, x, y) < 0.7 * distance:
+            return _descend(rows, closed, ahead % count, x, y)
+    return row
+
+
+@_jit
 def project(
     rows: Array, spacing: float, closed: bool, x: float, y: float, heading: float, near: float
 ) -> tuple[float, float]:
@@ -165,6 +176,7 @@ def project(
     count, row, lost = rows.shape[1], 0, True
     if math.isfinite(near):
         row = _descend(rows, closed, nearest_row(count, spacing, closed, near)[0], x, y)
+        row = _round_corner(rows, spacing, closed, row, x, y)
         lost = _distance(rows, row, x, y) > rows[LEFT, row] + rows[RIGHT, row] + 1.0
     if lost:
         cos, sin = (math.cos(heading), math.sin(heading)) if math.isfinite(heading) else (0.0, 0.0)

@@ -11,6 +11,7 @@ from mppi_ros.core.layout import MEAN, WEIGHT
 from mppi_ros.core.memory import Memory
 
 SHORTEST = 0.25  # of a step; a shorter remainder of the first step joins the next
+LONGEST_HOLD = 4  # steps; a longer pause says nothing about the next
 # The rows of `actuators`: the fields of `Actuator`, then the last action sent.
 LOW, HIGH, RATE, SIGMA, SENT = range(5)
 
@@ -50,11 +51,20 @@ def update_plan(memory: Memory, plan: Any, actuators: Any, sums: Any) -> None:
 
 
 def output_action(memory: Memory, plan: Any, actuators: Any) -> None:
-    """Stage 6, second half: U's first action, with momentum, limited by the time that passed."""
+    """Stage 6, second half: U's first action, with momentum, limited by the time that passed.
+
+    Calls that are further apart than a step hold their action for several steps of the plan. It is
+    then the mean of those, taking the next interval to be as long as the last.
+    """
+    hold = min(memory.elapsed, LONGEST_HOLD * memory.dt) if memory.elapsed > memory.dt else 0.0
     blend = 1.0 - math.exp(-memory.elapsed / memory.momentum) if memory.momentum else 1.0
     for i in range(plan.shape[1]):
         low, high, rate = actuators[LOW, i], actuators[HIGH, i], actuators[RATE, i]
-        change = blend * (_clip(plan[0, i], low, high) - actuators[SENT, i])
+        first = wanted = _clip(plan[0, i], low, high)
+        for step in range(1, min(len(plan), LONGEST_HOLD + 1) if hold else 0):
+            overlap = _clip(hold - memory.first_dt - (step - 1) * memory.dt, 0.0, memory.dt)
+            wanted += (_clip(plan[step, i], low, high) - first) * overlap / hold
+        change = blend * (wanted - actuators[SENT, i])
         if rate < math.inf:
             change = _clip(change, -rate * memory.elapsed, rate * memory.elapsed)
         actuators[SENT, i] = _clip(actuators[SENT, i] + change, low, high)

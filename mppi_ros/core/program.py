@@ -1,4 +1,4 @@
-"""A problem as generated source: `begin`, `advance` and `conclude`, as `populate_cost` calls them."""
+"""A problem as generated source: `begin`, `advance` and `conclude`, for `populate_cost`."""
 
 from collections.abc import Callable, Mapping
 from itertools import count

@@ -6,7 +6,7 @@ from mppi_ros.core.declarations import Setting
 
 
 class LateralAcceleration(NamedTuple):
-    """The square of what speed times yaw rate exceeds a limit by: tyres for a model without them."""
+    """The squared excess of speed times yaw rate over a limit: tyres for a model without them."""
 
     weight: Annotated[float, Setting("s^4/m^2", "Cost of cornering too hard", ge=0)] = 1.0
     limit: Annotated[float, Setting("m/s^2", "Lateral acceleration that is free", ge=0)] = 8.0

@@ -1,4 +1,4 @@
-"""Times `generate_action` in a closed loop, from the state on the host to the action on the host."""
+"""Times `generate_action` from the state on the host to the action on the host."""
 
 import time
 from collections.abc import Callable
@@ -14,14 +14,15 @@ from mppi_ros.sim.bodies import Body, make_body
 from mppi_ros.sim.world import load_world
 
 PERIOD = 0.02  # s of simulated time between calls
+STRETCH = 1000  # calls at most that are simulated
 WARM_UP = 20  # calls that are not timed
 
 
 class Timing(NamedTuple):
-    """The calls' durations, and where they got the vehicle."""
+    """The calls' durations, and the states that the vehicle went through."""
 
     microseconds: NDArray[np.float64]
-    state: Any
+    states: list[Any]
 
     def summary(self) -> dict[str, float]:
         """The median and the 99th percentile."""
@@ -48,16 +49,24 @@ def time_calls(
     pause: float = 0.0,
     progress: Callable[[range], Any] = iter,
 ) -> Timing:
-    """Drives `body` by `act(state, time)`, sleeping `pause` seconds before each call."""
-    durations = np.empty(WARM_UP + calls)
+    """Times `act(state, time)` on the states that it drives `body` through.
+
+    The states of a stretch are recorded first and then given again, so that the simulation does
+    not come between the timed calls: only a sleep of `pause` seconds does.
+    """
     steps = max(round(PERIOD / body.timestep), 1)
+    period, states = steps * body.timestep, []
+    for call in progress(range(min(calls, STRETCH))):
+        states.append(body.state)
+        action = act(body.state, call * period)
+        for _ in range(steps):
+            body.step(action)
+    durations = np.empty(WARM_UP + calls)
     for call in progress(range(len(durations))):
-        state, now = body.state, call * steps * body.timestep
+        state, now = states[call % len(states)], (len(states) + call) * period
         if pause:
             time.sleep(pause)
         start = time.perf_counter()
-        action = act(state, now)
+        act(state, now)
         durations[call] = time.perf_counter() - start
-        for _ in range(steps):
-            body.step(action)
-    return Timing(1e6 * durations[WARM_UP:], body.state)
+    return Timing(1e6 * durations[WARM_UP:], states)

@@ -124,7 +124,9 @@ def oracle_call(s, cost, state, nominal, sent, first_dt, elapsed, call):
         last = np.clip(mean[t], last - rate * dt, last + rate * dt)
         last = plan[t] = np.clip(last, low - sigma, high + sigma)
     blend = 1 - math.exp(-elapsed / s.momentum) if s.momentum else 1.0
-    change = blend * (np.clip(plan[0], low, high) - sent)
+    moments = (np.arange(3000) + 0.5) / 3000 * (elapsed if elapsed > s.dt else 0.0)
+    held = np.minimum(np.searchsorted(np.cumsum(durations), moments), s.steps - 1)
+    change = blend * (np.clip(plan[held], low, high).mean(0) - sent)
     action = sent + np.clip(change, -rate * elapsed, rate * elapsed)
     return SimpleNamespace(
         actions=actions, whole=to_go[:, 0], log_w=log_w, w=w, mean=mean, plan=plan, action=action
