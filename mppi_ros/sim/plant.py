@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from mppi_ros.driver.messages import Command, JointStates, Odometry, planar_odometry
+from mppi_ros.driver.vehicle import VELOCITIES, Vehicle, make_predictor
 from mppi_ros.settings.schema import Settings
-from mppi_ros.sim.actuators import TWIST, Actuators
+from mppi_ros.sim.actuators import Actuators
 from mppi_ros.sim.bodies import Body, Pose, make_body
 
 POSE = ("x", "y", "yaw")
@@ -29,6 +30,7 @@ class Plant:
     ) -> None:
         self.time = time
         self._settings = settings
+        self._vehicle = Vehicle(settings, make_predictor(settings.model))
         self._body = body or make_body(settings)
         self._random = np.random.default_rng([seed, 1])
         self.place(**dict(zip(POSE, start or (), strict=False)))
@@ -50,7 +52,7 @@ class Plant:
 
     def place(self, **values: float) -> None:
         """Sets the named parts of the state and the rest to rest, and forgets all commands."""
-        self._actuators = Actuators(self._settings)
+        self._actuators = Actuators(self._vehicle)
         self._body.place(**values)
         self._before = self.state
 
@@ -110,7 +112,7 @@ class Plant:
             return self._body.joint_states(self.time)
         values = self.state._asdict()
         steering = values.pop("steering_angle", getattr(self.action, "steering", 0.0))
-        joints = {name: value for name, value in values.items() if name not in POSE + TWIST}
+        joints = {name: value for name, value in values.items() if name not in POSE + VELOCITIES}
         joints |= dict.fromkeys(self._settings.state.steering_joints, steering)
         names = [
             name for name in joints if name.removesuffix("_velocity") not in set(joints) - {name}
