@@ -15,12 +15,15 @@ from mppi_ros.sim.loop import Simulation
 
 # File name -> the costs that make it run, as a parameter file would give them.
 FORWARD = {"costs.run.type": "target", "costs.run.of": "rootx_velocity", "costs.run.value": 2.0}
-UPRIGHT = {"costs.up.type": "target", "costs.up.of": "rooty", "costs.up.weight": 10.0}
-TALL = {"costs.tall.type": "target", "costs.tall.of": "rootz", "costs.tall.weight": 30.0}
+UPRIGHT = {"costs.up.type": "target", "costs.up.of": "rooty", "costs.up.weight": 5.0}
+TALL = {"costs.tall.type": "target", "costs.tall.of": "rootz", "costs.tall.weight": 10.0}
 RUNNERS = {
     "assets/half_cheetah.xml": FORWARD | UPRIGHT,
     "suite/cheetah.xml": FORWARD | UPRIGHT,
-    "assets/hopper.xml": FORWARD | UPRIGHT | TALL | {"costs.tall.value": 1.25},
+    "assets/hopper.xml": FORWARD
+    | UPRIGHT
+    | TALL
+    | {"costs.tall.value": 1.25, "model.timestep": 0.01},
 }
 
 

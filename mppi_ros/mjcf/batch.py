@@ -49,7 +49,7 @@ class Batch:
     def __init__(
         self, robot: Robot, models: Sequence[Any], samples: int, steps: int, hold: int, threads: int
     ) -> None:
-        self._robot, self._steps, self._hold = robot, steps, hold
+        self.samples, self.steps, self._robot, self._hold = samples, steps, robot, hold
         self._timestep = float(models[0].opt.timestep)
         self._models = [model for model in models for _ in range(samples)]
         runs, model = len(self._models), models[0]
@@ -63,12 +63,12 @@ class Batch:
         size = runs * _most_rows(steps, hold)
         self._memory = [np.zeros(size * width, mujoco.MJTNUM_DTYPE) for width in self._widths]
         self._views: dict[int, list[Array]] = {}
-        self._table_shape = runs, steps, table_width(robot)
+        self._table_shape = len(models), samples * steps * table_width(robot)
 
     def run(
         self, start: Array, origin: Array, first_dt: float, actions: Array
     ) -> tuple[Array, int]:
-        """The state after each step [rollouts, T, width], and how many rollouts failed.
+        """A flat table [samples, T, width] of states for each model, and how many rollouts failed.
 
         `start` [S] and the result count from `origin` [S]. `actions` is [samples, T, A].
         """
@@ -90,7 +90,8 @@ class Batch:
             sensordata=sensors,
         )
         table = np.empty(self._table_shape, np.float32)  # a replay may still read the last one
-        failed = record(start, origin, self._timestep, *layout, physics, controls, sensors, table)
+        by_run = table.reshape(len(physics), self.steps, -1)
+        failed = record(start, origin, self._timestep, *layout, physics, controls, sensors, by_run)
         return table, failed
 
     def close(self) -> None:
@@ -103,7 +104,7 @@ class Batch:
         Each is the front of a flat array: MuJoCo would leave a strided slice unwritten.
         """
         if first not in self._views:
-            runs, rows = len(self._models), first + (self._steps - 1) * self._hold + 1
+            runs, rows = len(self._models), first + (self.steps - 1) * self._hold + 1
             self._views[first] = [
                 memory[: runs * rows * width].reshape(runs, rows, width)
                 for memory, width in zip(self._memory, self._widths, strict=True)

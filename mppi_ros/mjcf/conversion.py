@@ -46,7 +46,7 @@ def _wrapped(angle: float) -> float:
     return angle - 2.0 * math.pi * np.rint(angle / (2.0 * math.pi))
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)
 def _rotate(w: float, x: float, y: float, z: float, vector: Array, out: Array) -> None:
     a, b, c = vector[0], vector[1], vector[2]
     p, q, r = 2.0 * (y * c - z * b), 2.0 * (z * a - x * c), 2.0 * (x * b - y * a)
@@ -70,7 +70,7 @@ def write_state(state: Array, sources: Array, physics: Array, control: Array) ->
         _rotate(w, x, y, z, state[SPEED:], physics[sources[SPEED, 1] :])
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, _nrt=False)  # counting references would take longer than the work
 def read_state(
     state: Array, sources: Array, physics: Array, control: Array, sensors: Array, row: int
 ) -> None:
@@ -90,7 +90,7 @@ def read_state(
         _rotate(-w, x, y, z, physics[row, sources[SPEED, 1] :], state[SPEED:])
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def prepare(
     start: Array,
     origin: Array,
@@ -120,7 +120,7 @@ def prepare(
                 controls[run, row, i] = actions[sample, step, i] if i < count else steady[i]
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def record(
     start: Array,
     origin: Array,

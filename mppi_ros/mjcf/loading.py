@@ -26,7 +26,7 @@ CONTROL = (
 # Bytes of scratch memory for each worker. A worker that overflows its stack ends the process, and
 # a tight <size memory> that suits the robot's usual motion may not suit its wildest sample.
 LEAST_ARENA = 12 * 2**20
-_CALLBACKS = [name for name in dir(mujoco) if name.startswith("get_mjcb_")]
+_CALLBACKS = [getattr(mujoco, name) for name in dir(mujoco) if name.startswith("get_mjcb_")]
 _FILTERS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
 
 
@@ -56,9 +56,9 @@ def load(path: Path) -> tuple[Any, list[float]]:
 
 def refuse_callbacks() -> None:
     """Callbacks are global to the process, and every worker would queue for the GIL in them."""
-    for name in _CALLBACKS:
-        if getattr(mujoco, name)() is not None:
-            setter = name.replace("get", "set", 1)
+    for getter in _CALLBACKS:
+        if getter() is not None:
+            setter = getter.__name__.replace("get", "set", 1)
             raise InputError(f"MuJoCo callbacks are not supported: call mujoco.{setter}(None)")
 
 

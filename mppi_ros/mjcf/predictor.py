@@ -37,3 +37,8 @@ class MjcfPredictor:
                 break
             states[row + 1] = robot.read(data)
         return states
+
+    def rollouts(self, states: Array, actions: Array, durations: Array) -> Array:
+        """States [m, n + 1, S] from states [m, S], actions [m, n, A] and durations [m, n]."""
+        runs = zip(states, np.reshape(actions, (*durations.shape, -1)), durations, strict=True)
+        return np.array([self.rollout(*run) for run in runs])

@@ -138,7 +138,7 @@ class Mjcf(NamedTuple):
 
 @cache
 def _robot(settings: Mjcf) -> "Robot":
-    path = BUNDLED.get(str(settings.file)) or Path(settings.file).expanduser().resolve()
+    path = BUNDLED.get(str(settings.file)) or Path(settings.file).expanduser()
     if not path.is_file():
         what = f"there is no file {settings.file}" if settings.file else "missing"
         raise InputError(f"model.file: {what}; give an MJCF file or one of {', '.join(BUNDLED)}")

@@ -123,7 +123,10 @@ def test_a_rollout_repeats_exactly_whatever_its_worker_did_before(rover):
     forward, _ = batch.run(start, origin, 0.02, actions)
     batch._workers[0].userdata = 7.0
     backward, _ = batch.run(start, origin, 0.02, actions[::-1].copy())
-    assert np.array_equal(forward[..., : len(start)], backward[::-1, :, : len(start)])
+    forward, backward = (
+        table.reshape(4, 5, -1)[..., : len(start)] for table in (forward, backward)
+    )
+    assert np.array_equal(forward, backward[::-1])
     assert not batch._workers[0].userdata.any()
 
 
@@ -187,6 +190,7 @@ def test_failure_is_seen_in_any_step_the_last_included(slider, step, bad):
     actions[1, step] = bad
     batch = Batch(robot, [robot.model], 3, 3, 1, 1)
     table, failed = batch.run(np.float32([1, 0]), np.zeros(2), 0.01, actions)
+    table = table.reshape(3, 3, -1)
     assert failed == 1 and np.isnan(table[1]).all() and (table[[0, 2], :, 0] == 1).all()
 
 
@@ -198,6 +202,7 @@ def test_a_rollout_that_freezes_at_a_warning_is_not_a_robot_at_rest(slider):
     actions = np.float32([[[1.0]] * 5, [[-1.0]] * 5])
     batch = Batch(robot, [cramped], 2, 5, 10, 1)
     table, failed = batch.run(np.float32([0, 0]), np.zeros(2), 0.1, actions)
+    table = table.reshape(2, 5, -1)
     assert failed == 1 and np.isnan(table[0]).all() and table[1, -1, 0] < -0.1
 
 
