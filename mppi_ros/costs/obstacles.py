@@ -19,6 +19,9 @@ class Obstacles(NamedTuple):
     margin_growth: Annotated[
         float, Setting("m/s", "More margin for each second of look-ahead", ge=0)
     ] = 0.0
+    tolerance: Annotated[
+        float, Setting("m/s", "How deep a plan may graze an obstacle, per second ahead", ge=0)
+    ] = 0.0
     discs: Annotated[
         int, Setting("", "Most discs to cover a footprint that is not round", ge=1, le=32)
     ] = 12
@@ -32,7 +35,7 @@ class Obstacles(NamedTuple):
         return gentle + self.collision_weight * inside * min(inside, 1.0)
 
     def violated(self, state: Any, action: Any, context: Any) -> bool:
-        return clearance(state, context, self.discs, 2) < 0.0
+        return clearance(state, context, self.discs, 2) < -self.tolerance * context.time
 
 
 def clearance(state: Any, context: Any, discs: int, pieces: int) -> float:
