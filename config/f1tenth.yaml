@@ -24,3 +24,6 @@
       slip: {weight: 100.0, limit: 0.5, front_limit: 0.8, braking_weight: 0.0}
       speed_limit: {weight: 3.0, terminal_weight: 4.0}
       smoothness: {weight: 0.2, factors: [1.0, 0.02]}
+      obstacles:
+        {discs: 7, weight: 1.0, speed_weight: 0.0, range: 0.2, collision_weight: 50.0,
+         margin: 0.05, margin_growth: 0.03, tolerance: 0.2}

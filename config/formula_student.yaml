@@ -22,3 +22,7 @@
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 300.0, offset_weight: 20.0}
       smoothness: {weight: 0.6, factors: [1.0, 0.02]}
+      cruise: {weight: 10.0}
+      obstacles:
+        {discs: 2, weight: 1.0, speed_weight: 0.0, range: 0.5, collision_weight: 50.0,
+         margin: 0.1, margin_growth: 0.05, tolerance: 0.5}
