@@ -11,6 +11,7 @@
     delay: {speed: 0.02, yaw_rate: 0.02}
     command:
       type: twist
+    state: {smoothing: 0.1}
     track: {file: demo_small, width: 6.0}
     limits: {max_speed: 1.0, braking: 0.8, cornering: 2.0}
     mppi:

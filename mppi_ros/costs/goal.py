@@ -8,6 +8,7 @@ from mppi_ros.core.declarations import Setting
 AIM = 0.3  # of the tolerance: how far short of the end to aim, so that no error overshoots it
 NEAR = 10.0  # tolerances from the end within which it pulls directly
 EASING = 0.6  # s: the time constant of the last centimetres, where braking would be abrupt
+TURN_EASING = 0.3  # s: the same for the last degrees
 CRAWL = 0.03  # m/s that are always allowed
 RESERVE = 0.6  # share of the actuator's braking that the approach counts on
 
@@ -28,7 +29,7 @@ class Goal(NamedTuple):
     overshoot_weight: Annotated[float, Setting("1/m", "Cost of passing the end", ge=0)] = 400.0
     tolerance: Annotated[float, Setting("m", "Distance that counts as arrived", gt=0)] = 0.05
     yaw_tolerance: Annotated[
-        float, Setting("rad", "Heading error that counts as arrived; 3.15 for any", gt=0)
+        float, Setting("rad", "Heading error that counts as arrived", gt=0)
     ] = 0.05
 
     def running(self, state: Any, action: Any, context: Any) -> float:
@@ -40,14 +41,24 @@ class Goal(NamedTuple):
         speed = math.sqrt(travel_squared(state, context)) / context.dt
         onward = min(context.speed, speed)  # so that cutting a corner earns nothing
         reached = min(max(2.0 - 2.5 * distance / self.tolerance, 0.0), 1.0)
-        turn = abs(math.remainder(state.yaw - context.end.yaw, math.tau))
         return (
-            -self.weight * onward / (1.0 + context.time / self.patience)
+            -self.weight * (1.0 - reached) * onward / (1.0 + context.time / self.patience)
             + self.speed_weight * max(speed - min(context.speed_limit, stoppable), 0.0)
             + self.position_weight * min(distance - NEAR * self.tolerance, 0.0)
-            + self.yaw_weight * reached * (turn - math.pi)
+            + self.yaw_weight * reached * turning(state, context)
             + self.overshoot_weight * max(-short - 0.5 * AIM * self.tolerance, 0.0)
         )
+
+
+def turning(state: Any, context: Any) -> float:
+    """Lowest at the end's heading, and always negative, so that it pays to reach the end first.
+
+    The part that scores the yaw rate tells each step's action which way to change.
+    """
+    error = math.remainder(context.end.yaw - state.yaw, math.tau)
+    eased = min(max(error / TURN_EASING, -1.5), 1.5)  # rad/s
+    rate = (state.yaw - context.previous_state.yaw) / context.dt
+    return abs(error) - math.pi + min(0.5 * abs(rate - eased), 1.0) - 1.0
 
 
 def travel_squared(state: Any, context: Any) -> float:

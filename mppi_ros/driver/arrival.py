@@ -7,35 +7,48 @@ from mppi_ros.costs.goal import Goal
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.stall import motion
 
-CLOSE = 0.6  # of the tolerances: arrival is reported at once, with room for the stop to settle
-CARRIED = 4.0  # tolerances from where it arrived, beyond which a vehicle drives back
+# In tolerances:
+CLOSE = 0.6  # arrival is reported at once, with room for the stop to settle
+CREEP = 0.2  # how far a vehicle that has arrived may plan to move SOON
+CARRIED = 4.0  # from where it arrived, beyond which it drives back
 SOON = 0.25  # s
-CREEP = 0.2  # of the tolerances: how far a vehicle that has arrived may plan to move soon
+SETTLING = 2.0  # s after arrival in which coasting out of the tolerances takes it back
 
 
-def errors(plan: Plan, spline: Spline, step: int = 0) -> tuple[float, float]:
-    """The distance (m) and the turn (rad) from a state of the plan to the spline's end."""
-    x, y, yaw = plan.states[step, plan.vehicle.pose_index].tolist()
+class Arrival:
+    """Once there, the vehicle stays: neither noise nor the same goal again makes it fidget."""
+
+    def __init__(self) -> None:
+        self.reached: Spline | None = None  # the spline at whose end it stands
+        self._since = self._inside = -math.inf  # when it arrived, and was last within tolerance
+
+    def update(self, plan: Plan, spline: Spline, goal: Goal, stalled: bool) -> bool:
+        """Whether it has arrived. A `stalled` vehicle may use all of its tolerances."""
+        miss = _in_tolerances(goal, *errors(plan, spline))
+        if miss <= 1.0:
+            self._inside = plan.start
+        if self.reached is not None:
+            coasted = self._inside + SOON < plan.start < self._since + SETTLING
+            if not coasted and miss < CARRIED and _same_end(self.reached, spline, goal):
+                return True
+        self.reached, self._since = None, plan.start
+        if miss <= (1.0 if stalled else CLOSE):
+            moving = motion(plan, plan, plan.step_at(plan.start + SOON) + 1)
+            self.reached = spline if _in_tolerances(goal, *moving) < CREEP else None
+        return self.reached is not None
+
+
+def errors(plan: Plan, spline: Spline) -> tuple[float, float]:
+    """The distance (m) and the turn (rad) from the plan's start to the spline's end."""
+    x, y, yaw = plan.states[0, plan.vehicle.pose_index].tolist()
     turn = abs(math.remainder(yaw - spline.end_yaw, math.tau))
     return math.dist((x, y), spline.points[-1].tolist()), turn
 
 
-def miss(plan: Plan, spline: Spline, goal: Goal, step: int = 0) -> float:
-    """The larger of those errors, in tolerances."""
-    distance, turn = errors(plan, spline, step)
-    return max(distance / goal.tolerance, turn / goal.yaw_tolerance)
+def _in_tolerances(goal: Goal, distance: float, turn: float) -> float:
+    return max(distance / goal.tolerance, abs(turn) / goal.yaw_tolerance)
 
 
-def is_settled(plan: Plan, spline: Spline, goal: Goal) -> bool:
-    """Well within the tolerances, and all but at rest."""
-    if miss(plan, spline, goal) > CLOSE:
-        return False
-    distance, turn = motion(plan, plan, plan.step_at(plan.start + SOON) + 1)
-    return distance < CREEP * goal.tolerance and turn < CREEP * goal.yaw_tolerance
-
-
-def is_still_there(plan: Plan, spline: Spline, goal: Goal, reached: Spline) -> bool:
-    """Whether `spline` ends where `reached` did, and nobody has carried the vehicle off."""
-    moved = math.dist(reached.points[-1], spline.points[-1]) / goal.tolerance
-    turned = abs(math.remainder(reached.end_yaw - spline.end_yaw, math.tau)) / goal.yaw_tolerance
-    return max(moved, turned) < 1.0 - CLOSE and miss(plan, spline, goal) < CARRIED
+def _same_end(old: Spline, new: Spline, goal: Goal) -> bool:
+    turn = math.remainder(old.end_yaw - new.end_yaw, math.tau)
+    return _in_tolerances(goal, math.dist(old.points[-1], new.points[-1]), turn) < 1.0 - CLOSE

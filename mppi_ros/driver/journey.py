@@ -9,8 +9,9 @@ import numpy as np
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.spline import Spline
 from mppi_ros.costs.goal import Goal
-from mppi_ros.driver import arrival, legs
+from mppi_ros.driver import legs
 from mppi_ros.driver.arming import Halt
+from mppi_ros.driver.arrival import Arrival, errors
 from mppi_ros.driver.itinerary import Itinerary, can_reverse
 from mppi_ros.driver.lookout import Lookout
 from mppi_ros.driver.messages import Path
@@ -36,8 +37,7 @@ class Journey:
         self._laps = 0.0
         self._last: Plan | None = None
         self._mark: tuple[Spline, float] | None = None  # the last progress, and on what
-        self._arrived: Spline | None = None  # at the end of this
-        self._stall = Stall()
+        self._arrival, self._stall = Arrival(), Stall()
         self._lookout: Lookout | None = None
 
     @property
@@ -48,7 +48,7 @@ class Journey:
     @property
     def warning(self) -> str:
         """For a vehicle that should move and does not: it is held, or its wheels slip."""
-        held = self._stall.is_held and self._arrived is None
+        held = self._stall.is_held
         return f"no progress for {PATIENCE:g} s, although the way is free" if held else ""
 
     def begin(self, path: Path, build: Callable[..., Spline]) -> Spline:
@@ -87,7 +87,7 @@ class Journey:
             return None
         if last is None or last.epoch != plan.epoch:
             itinerary.start(plan, afresh=True)
-            self._arrived = self._lookout = self._mark = None
+            self._arrival, self._lookout, self._mark = Arrival(), None, None
         if last is None or plan.start - last.start > STALL:  # it was not driving in between
             self._stall = Stall()
         lookout, halt = self._lookout_on(itinerary.spline), None
@@ -127,7 +127,13 @@ class Journey:
         remaining = math.inf if spline.closed else spline.length - plan.progress
         stalled = self._stall.update(plan, spline, obstacle is not None)
         near = remaining < NEAR * size(vehicle)
-        if near and itinerary.is_last and goal and self._has_arrived(plan, spline, goal, stalled):
+        if (
+            near
+            and itinerary.is_last
+            and goal
+            and self._arrival.update(plan, spline, goal, stalled)
+        ):
+            self._stall = Stall()
             return Halt(Reason.ARRIVED)
         if not near or (stalled and obstacle is not None):
             return Halt(Reason.BLOCKED, explain(plan, spline, obstacle)) if stalled else None
@@ -138,17 +144,8 @@ class Journey:
             return None
         if not stalled or goal is None:
             return Halt(Reason.ARRIVED) if stalled else None
-        if arrival.miss(plan, spline, goal, -1) <= arrival.CLOSE and self._stall.idle < PATIENCE:
+        if self._stall.idle < PATIENCE:
             return None  # the last centimetres are slow
-        distance, turn = arrival.errors(plan, spline)
+        distance, turn = errors(plan, spline)
         away = f"{distance:.2f} m and {turn:.2f} rad away"
         return Halt(Reason.BLOCKED, f"no plan gets closer to the goal, which is {away}")
-
-    def _has_arrived(self, plan: Plan, spline: Spline, goal: Goal, stalled: bool) -> bool:
-        """Once there, the vehicle stays: neither noise nor the same goal again makes it fidget."""
-        if not (self._arrived and arrival.is_still_there(plan, spline, goal, self._arrived)):
-            close_enough = stalled and arrival.miss(plan, spline, goal) <= 1.0
-            self._arrived = (
-                spline if close_enough or arrival.is_settled(plan, spline, goal) else None
-            )
-        return self._arrived is not None
