@@ -9,13 +9,13 @@ import numpy as np
 from mppi_ros.driver import validation
 from mppi_ros.driver.messages import Command, JointStates, Odometry
 from mppi_ros.driver.sensors import Sensors
-from mppi_ros.driver.settings import CommandType
 from mppi_ros.driver.targets import targets
 from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.errors import InputError
 from mppi_ros.identify.bag import JOINT_STATE, ODOMETRY, Bag, Topic
 from mppi_ros.identify.clocks import align
 from mppi_ros.identify.commands import MESSAGE_TYPES
+from mppi_ros.settings.sections.driver import CommandType
 
 CAR_STATES = {"x", "y", "yaw", "speed", "lateral_speed", "yaw_rate", "steering_angle"}
 CLOSEST = 0.007  # s between the states that are kept

@@ -7,20 +7,20 @@ from typing import Annotated, Any, Literal, NamedTuple
 from mppi_ros.compiler.fields import split
 from mppi_ros.core.declarations import Actuator, Setting, signature
 from mppi_ros.core.settings import Footprint, Limits, MppiSettings
-from mppi_ros.driver.settings import (
+from mppi_ros.errors import InputError
+from mppi_ros.settings.document import PRESETS, presets, read
+from mppi_ros.settings.plugins import instantiate
+from mppi_ros.settings.sections.driver import (
     CommandSettings,
     ControlSettings,
     GripSettings,
     SafetySettings,
     StateSettings,
 )
-from mppi_ros.errors import InputError
-from mppi_ros.ros.settings import Display, TfSettings
-from mppi_ros.settings.document import PRESETS, presets, read
-from mppi_ros.settings.plugins import instantiate
+from mppi_ros.settings.sections.ros import Display, TfSettings
+from mppi_ros.settings.sections.sim import PlantSettings, SimSettings
+from mppi_ros.settings.sections.tracks import MapSettings, SplineSettings, TrackSettings
 from mppi_ros.settings.tree import Parameter, assign, leaves
-from mppi_ros.sim.settings import PlantSettings, SimSettings
-from mppi_ros.tracks.settings import MapSettings, SplineSettings, TrackSettings
 
 DEFAULT_PRESET = "formula_student"
 DEFAULT_MODEL = "kinematic_bicycle"

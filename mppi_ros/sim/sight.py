@@ -7,8 +7,8 @@ import numpy as np
 
 from mppi_ros.core.spline import Spline
 from mppi_ros.driver.messages import Path
+from mppi_ros.settings.sections.sim import SimSettings
 from mppi_ros.sim.bodies import Pose
-from mppi_ros.sim.settings import SimSettings
 
 POINTS = 36  # of each path
 BEHIND = 0.15  # of the range: track that the car has just passed, and remembers

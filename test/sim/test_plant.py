@@ -8,8 +8,8 @@ import pytest
 from mppi_ros.core.spline import Spline
 from mppi_ros.driver.messages import Command
 from mppi_ros.settings.files import load
+from mppi_ros.settings.sections.sim import SimSettings
 from mppi_ros.sim.plant import Plant
-from mppi_ros.sim.settings import SimSettings
 from mppi_ros.sim.sight import Sight
 
 

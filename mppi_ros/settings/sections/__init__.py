@@ -1,0 +1,1 @@
+"""The declarations of the parameters outside the core: unit, bounds and description."""
