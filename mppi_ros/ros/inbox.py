@@ -15,6 +15,7 @@ from rclpy.callback_groups import CallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from mppi_ros.ros.cdr import Reader
 
@@ -111,7 +112,14 @@ class Inbox:
     def _subscribe(self, topic: Topic, reliability: Any, durability: Any) -> None:
         qos = QoSProfile(depth=topic.depth, reliability=reliability, durability=durability)
         topic.subscriptions[reliability, durability] = self._node.create_subscription(
-            topic.type, topic.name, lambda _: None, qos, callback_group=self._group, raw=True
+            topic.type,
+            topic.name,
+            lambda _: None,
+            qos,
+            callback_group=self._group,
+            # In Fast DDS, an event that nobody takes, such as an unmatched QoS, ends every wait.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            raw=True,
         )
         self._entries = [(t, s) for t in self._topics for s in t.subscriptions.values()]
         context = self._node.context.handle
