@@ -59,7 +59,7 @@ def main():
         for samples in (32, 256):
             plan, bare, ratio = measure(preset, samples, args.threads, args.calls * 32 // samples)
             print(
-                f"{preset:10} {samples:3}: {1e3 * plan:7.2f} ms / {1e3 * bare:7.2f} ms = {ratio:.3f}"
+                f"{preset:10} {samples:3}: {1e3 * plan:7.2f} / {1e3 * bare:7.2f} ms = {ratio:.3f}"
             )
 
 

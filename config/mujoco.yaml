@@ -4,7 +4,13 @@
     preset: none
     backend: mujoco
     model: {type: mjcf}
-    mppi: {samples: 64, steps: 16, dt: 0.05, correlation_time: 0.15, effective_samples: 3.0}
+    mppi:
+      samples: 64
+      steps: 16
+      dt: 0.05
+      correlation_time: 0.15
+      smallest_scale: 0.02  # with so few samples, only fine ones settle on a goal
+      effective_samples: 3.0
     costs:
       effort: {weight: 0.01}
     command: {type: array}

@@ -3,7 +3,7 @@
   ros__parameters:
     preset: mujoco
     model: {file: pusher, keyframe: home, timestep: 0.02}
-    mppi: {samples: 48, steps: 12, dt: 0.1, correlation_time: 0.4}
+    mppi: {samples: 48, steps: 12, dt: 0.1, correlation_time: 0.4, smallest_scale: 0.1}
     control: {max_rate: 20.0}
     sim: {state_rate: 20.0}
     costs:

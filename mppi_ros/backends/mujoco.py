@@ -76,7 +76,7 @@ class MujocoBackend(Backend):
         refuse_if_too_large(robot, settings.samples, len(variants), settings.steps, hold)
         super().__init__(program, settings)
         timestep, threads = settings.dt / hold, settings.threads or len(os.sched_getaffinity(0))
-        models = [variant(robot.model, timestep, *each, bodies=robot.varied) for each in variants]
+        models = [variant(robot.model, timestep, m, f, bodies=robot.varied) for m, f in variants]
         batch = Batch(robot, models, self.samples, self.steps, hold, threads)
         self.description = (
             f"{batch.threads} thread{'s' * (batch.threads > 1)}, "

@@ -34,13 +34,10 @@ class Target(NamedTuple):
 
     def check_state(self, state: Any) -> None:
         """Raises unless the names and values fit `state`, a state or its class."""
-        own, others = _fields(state, self.of, "of"), _fields(state, self.relative_to, "relative_to")
-        if not own:
-            raise InputError(f"of: name a joint, sensor or state; {choices('', state._fields)}")
-        if others and len(others) != len(own):
-            raise InputError(f"relative_to: {', '.join(others)} do not match {', '.join(own)}")
-        if len(self.value) not in (1, len(own)):
-            raise InputError(f"value: give one number, or one for each of {', '.join(own)}")
+        own, others = _named(self, state)
+        for i, field in enumerate(own if len(self.value) > 1 and not others else ()):
+            if field.endswith(QUATERNION[0]) and self.value[i : i + 4] == (0.0,) * 4:
+                raise InputError(f"value: the quaternion for {field} must not be zero")
 
     def running(self, state: Any, action: Any, context: Any) -> Any:
         """See the class."""
@@ -74,8 +71,7 @@ def _square(terms: Sequence[tuple[str, Any]], state: Any, turns: bool) -> Any:
 
 def _terms(target: Target, state: Any) -> list[list[tuple[str, Any]]]:
     """Each field with its goal; a quaternion's four together. Its goal is upright if not given."""
-    target.check_state(state)
-    fields, others = _fields(state, target.of), _fields(state, target.relative_to)
+    fields, others = _named(target, state)
     goals = list(target.value) * (len(fields) // len(target.value))
     pending, terms = list(range(len(fields))), []
     while pending:
@@ -92,7 +88,19 @@ def _terms(target: Target, state: Any) -> list[list[tuple[str, Any]]]:
 _terms.runs_on_symbols = True  # type: ignore[attr-defined]
 
 
-def _fields(state: Any, names: Names, key: str = "") -> list[str]:
+def _named(target: Target, state: Any) -> tuple[list[str], list[str]]:
+    """The fields of `of` and of `relative_to`. The values may be symbols, so only count them."""
+    own, others = (_fields(state, getattr(target, key), key) for key in ("of", "relative_to"))
+    if not own:
+        raise InputError(f"of: name a joint, sensor or state; {choices('', state._fields)}")
+    if others and len(others) != len(own):
+        raise InputError(f"relative_to: {', '.join(others)} do not match {', '.join(own)}")
+    if len(target.value) not in (1, len(own)):
+        raise InputError(f"value: give one number, or one for each of {', '.join(own)}")
+    return own, others
+
+
+def _fields(state: Any, names: Names, key: str) -> list[str]:
     """The fields that `names` stand for."""
     known, found = state._fields, []
     for name in names:

@@ -72,7 +72,8 @@ class Mjcf(NamedTuple):
 
     def robot(self) -> "Robot":
         """The compiled file. A process reads it once."""
-        return _robot(self._make(tuple(v) if isinstance(v, list) else v for v in self))
+        values: list[Any] = [tuple(value) if isinstance(value, list) else value for value in self]
+        return _robot(Mjcf(*values))
 
     @staticmethod
     def forget() -> None:

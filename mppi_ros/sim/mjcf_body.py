@@ -15,7 +15,7 @@ LONGEST_STEP = 0.01  # s: the simulation's tick
 
 
 class MjcfBody:
-    """A `Body`. `plant.grip` scales its sliding friction, and `plant.lag` its actuators' filters."""
+    """A `Body`. `plant.grip` scales sliding friction, and `plant.lag` the actuators' filters."""
 
     def __init__(self, settings: Settings) -> None:
         self._robot = robot = settings.model.robot()

@@ -12,7 +12,8 @@ SLIDER = """
   <option timestep=".01" gravity="0 0 0">{flag}</option>
   {extra}
   <worldbody>
-    <body name="cart"><joint name="slide" type="slide" axis="1 0 0"/><geom size=".1" mass="1"/></body>
+    <body name="cart"><joint name="slide" type="slide" axis="1 0 0"/>
+      <geom size=".1" mass="1"/></body>
     {world}
   </worldbody>
   <actuator>{actuator}</actuator>

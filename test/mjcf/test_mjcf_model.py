@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from mppi_ros.costs.target import Target
 from mppi_ros.errors import InputError
 from mppi_ros.mjcf.conversion import euler_angles, quaternion
 from mppi_ros.models.mjcf import Mjcf
@@ -80,6 +81,11 @@ def test_the_predictor_takes_steps_of_any_length_and_owns_up_to_divergence(slide
     assert predictor.rollout([1.0, 0.0], [[0.0]], [0.01])[1, 0] == 1.0
 
 
+def test_a_target_refuses_a_zero_quaternion(rover):
+    with pytest.raises(InputError, match="hand_qw must not be zero"):
+        Target(("yaw", "hand"), (1.0, 0.0, 0.0, 0.0, 0.0)).check_state(rover.signature().state)
+
+
 def test_nothing_sleeps(slider):
     model = Mjcf(slider(flag='<flag sleep="enable"/>')).robot().model
     assert not model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
@@ -95,7 +101,7 @@ TARGET = {"costs.goal.type": "target"}
         ({}, {"model.file": "nowhere.xml"}, "model.file: there is no file nowhere.xml"),
         ({}, {"model.file": ""}, "model.file: missing"),
         ({}, {"model.file": __file__}, "not a valid MJCF"),
-        ({"world": "<geom sise='1'/>"}, {}, "not a valid MJCF.*sise.*line 7"),
+        ({"world": "<geom sise='1'/>"}, {}, "not a valid MJCF.*sise.*line 8"),
         ({"actuator": ""}, {}, "no actuator"),
         ({"actuator": '<motor joint="slide"/>'}, {}, "actions.slide: .* no range"),
         ({"actuator": '<general joint="slide" gaintype="user"/>'}, {}, "needs a callback"),

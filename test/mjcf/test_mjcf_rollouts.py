@@ -17,6 +17,7 @@ from mppi_ros.core.settings import MppiSettings
 from mppi_ros.costs.target import Target
 from mppi_ros.errors import InputError
 from mppi_ros.mjcf.batch import Batch
+from mppi_ros.mjcf.loading import variant
 from mppi_ros.models.mjcf import Mjcf
 
 SETTINGS = MppiSettings(
@@ -232,8 +233,6 @@ def test_each_sample_is_weighed_by_its_mean_cost_over_the_variants(slider):
 
 
 def test_variants_change_friction_and_only_the_named_masses(rover):
-    from mppi_ros.mjcf.loading import variant
-
     robot = rover._replace(varied=("cr*",)).robot()
     changed = variant(robot.model, 0.005, mass=2.0, friction=0.5, bodies=robot.varied)
     ratio = changed.body_mass[[1, 3]] / robot.model.body_mass[[1, 3]]

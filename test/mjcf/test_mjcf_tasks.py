@@ -95,6 +95,22 @@ def test_a_stop_holds_the_arm_or_does_as_configured(rover_loop, given):
     assert (lift, yaw, thrust) == pytest.approx((0.1, before[1], -0.5) if given else (angle, 0, 0))
 
 
+def test_after_the_state_is_lost_servos_hold_where_the_plan_took_them(slider):
+    servo = '<position joint="slide" kp="400" kv="40" ctrlrange="-5 5"/>'
+    values = {"model.file": slider(servo), "actions.slide.rate": 2.0, "costs.effort.type": "none"}
+    values |= {"costs.go.type": "target", "costs.go.of": "slide", "costs.go.value": 5.0}
+    simulation = simulate("mujoco", values)
+    simulation.run(duration=0.3)
+    simulation.plant.joint_states = lambda: None
+    while simulation.driver.reason is None:
+        simulation.tick()
+    stopped_at = simulation.plant.state.slide
+    for _ in range(100):
+        simulation.tick()
+    assert simulation.driver.reason is Reason.STALE_STATE and stopped_at > 0.6
+    assert simulation.plant.state.slide == pytest.approx(stopped_at, abs=0.05)
+
+
 def test_diagnostics_count_diverged_rollouts(slider):
     bomb = '<motor joint="slide" gear="1e20" ctrlrange="0 1"/>'
     simulation = simulate("mujoco", {"model.file": slider(bomb), "mppi.steps": 1})
