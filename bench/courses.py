@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import make_interp_spline
 from scipy.ndimage import distance_transform_edt, label
 
 from mppi_ros.core.grid import Grid
@@ -24,12 +24,17 @@ class Course(NamedTuple):
 
 
 def generate(seed: int, width: float) -> Course:
-    """A winding 12 m path among discs, boxes, walls and pockets, in a map at any pose."""
+    """A path across discs, boxes, walls and pockets, in a map at any pose.
+
+    By turns it is a smooth curve, straight lines between waypoints, and a grid planner's steps.
+    """
     random = np.random.default_rng(seed)
     u, v = (np.arange(0.5, side / RESOLUTION) * RESOLUTION for side in (SIZE.real, SIZE.imag))
     cells = u + 1j * v[:, None]
     knots = np.linspace(2.0, 14.0, 5) + 1j * random.uniform(3.5, 6.5, 5)
-    path = CubicSpline(np.arange(5), knots)(np.linspace(0, 4, 250))
+    path = make_interp_spline(np.arange(5), knots, 1 if seed % 3 else 3)(np.linspace(0, 4, 249))
+    if seed % 3 == 2:
+        path = RESOLUTION * np.round(path / RESOLUTION)
     while True:
         solid = np.zeros(cells.shape, bool)
         on_path = path[random.integers(30, 220, random.integers(3, 7))]

@@ -19,6 +19,7 @@ from mppi_ros.tracks.curves import as_complex, as_points
 # In cells of the lattice, of which a vehicle is CELLS wide:
 CELLS = 10
 BEHIND, AHEAD, ASIDE = 30, 130, 60
+FAN = 20  # over which the lattice turns at a corner, so that it has no holes outside it
 ONWARD = 300  # of the spline that a detour includes beyond its end, to plan through it at speed
 CAUTION = 2.5  # how much longer a metre counts right beside an obstacle
 LOYALTY = 0.3  # and for being off the spline, and again for each width of the vehicle
@@ -59,8 +60,9 @@ def find_detour(
     cell = 2.0 * radius / CELLS
     along = stretch(spline, progress - BEHIND * cell, progress + AHEAD * cell, cell)
     centre, tangents, left, right = (values[:, None] for values in sampled(spline, along))
+    headings = gaussian_filter1d(np.unwrap(np.angle(tangents), axis=0), FAN, 0, mode="nearest")
     offsets = np.arange(-ASIDE, ASIDE + 1) * cell
-    nodes = centre + 1j * tangents * offsets
+    nodes = centre + 1j * np.exp(1j * headings) * offsets
     room = grid.distances(nodes) - radius
     blocked = np.flatnonzero((room[:, ASIDE] < 0.0) & (along >= progress))
     free = (room >= 0.0) & (offsets <= left - radius) & (-offsets <= right - radius)
@@ -73,9 +75,8 @@ def find_detour(
     start = int(np.where(free, misses, np.inf).argmin())
     if abs(nodes.flat[start] - position) > radius:
         return None
-    costs, before = dijkstra(
-        _graph(nodes, np.where(free, toll, np.inf), radius), indices=start, return_predecessors=True
-    )
+    graph = _graph(nodes, np.where(free, toll, np.inf), cell, radius)
+    costs, before = dijkstra(graph, indices=start, return_predecessors=True)
     reached = np.flatnonzero(np.isfinite(costs.reshape(nodes.shape)[:, ASIDE]))
     if reached.max(initial=-1) < blocked[0]:
         return None
@@ -84,17 +85,21 @@ def find_detour(
         way.append(before[way[-1]])
     rows, columns = np.divmod(way[::-1], len(offsets))
     count = np.flatnonzero((rows > blocked[0]) & (columns == ASIDE))[0] + 1
-    return _spliced(spline, along[rows[:count]], offsets[columns[:count]], cell)
+    rows, columns = rows[:count], columns[:count]
+    return _spliced(spline, nodes[rows, columns], along[rows], offsets[columns], cell)
 
 
-def _graph(nodes: np.ndarray, toll: np.ndarray, longest: float) -> csr_matrix:
-    """Edges between neighbours. One of over `longest` m, outside a corner, might cross a wall."""
+def _graph(nodes: np.ndarray, toll: np.ndarray, cell: float, longest: float) -> csr_matrix:
+    """Edges between neighbours. One of over `longest` m, outside a corner, might cross a wall.
+
+    None counts as shorter than a `cell`, so that it does not pay to cut across a turn.
+    """
     height, width = nodes.shape
     places, tolls = np.pad(nodes, 1), np.pad(toll, 1, constant_values=np.inf)
     weights = np.empty((height, width, len(MOVES)))
     for move, (i, j) in enumerate(MOVES):
         window = np.s_[1 + i : 1 + i + height, 1 + j : 1 + j + width]
-        length = np.abs(places[window] - nodes) + 1e-6
+        length = np.maximum(np.abs(places[window] - nodes), cell)
         weights[..., move] = np.where(length < longest, length * tolls[window], np.inf)
     weights = weights.reshape(nodes.size, -1)
     usable = weights < np.inf
@@ -103,12 +108,15 @@ def _graph(nodes: np.ndarray, toll: np.ndarray, longest: float) -> csr_matrix:
     return csr_matrix((weights[usable], targets[usable], starts), (nodes.size, nodes.size))
 
 
-def _spliced(spline: Spline, along: np.ndarray, offsets: np.ndarray, cell: float) -> Detour:
+def _spliced(
+    spline: Spline, way: np.ndarray, along: np.ndarray, offsets: np.ndarray, cell: float
+) -> Detour:
+    """`way`, whose points are at `along` and `offsets`, and then a stretch of the spline."""
     onward = stretch(spline, along[-1], along[-1] + ONWARD * cell, cell)[1:]
     count, along = len(along), np.append(along, onward)
     offsets = np.append(offsets, np.zeros(len(onward)))
-    centre, tangents, left, right = sampled(spline, along)
-    way = centre + 1j * tangents * offsets
+    centre, _, left, right = sampled(spline, along)
+    way = np.append(way, centre[count:])
     smooth = gaussian_filter1d(way, 3.5, mode="nearest")
     smooth[[0, -1]] = way[[0, -1]]
     speeds = spline.speeds
