@@ -27,7 +27,7 @@ class Mjcf(NamedTuple):
     """
 
     file: Annotated[
-        str, Setting("", f"An MJCF file, or one of {', '.join(BUNDLED)}", live=False, path=True)
+        str, Setting("", f"An MJCF file, or one of {', '.join(BUNDLED)}", live=False)
     ] = ""
     timestep: Annotated[
         float,
