@@ -1,6 +1,5 @@
 """The CUDA backend: buffers, the shape of the launch, and its graph."""
 
-import os
 import warnings
 from typing import Any
 
@@ -18,11 +17,12 @@ from mppi_ros.core.layout import EXTRA_STEPS
 from mppi_ros.core.program import TABLES, Program
 from mppi_ros.core.settings import MppiSettings
 
-FIRST_CAPACITY = 2**19  # floats of each table, which is enough for any spline of a circuit
+FIRST_CAPACITY = 2**19  # floats of each table: enough for a spline of 43,000 rows
 RESERVED = 1024  # bytes of shared memory that the driver takes in each block
-UNROLLED_OPERATIONS = 1200
+ENOUGH_WARPS = 12  # on a multiprocessor, to keep it busy
+UNROLLED_OPERATIONS = 1200  # at most, in the steps that are interleaved
+MAX_MERGERS = 512  # threads for one step
 MAX_SCRATCH = 2**26  # floats
-X = lambda name, default: int(os.environ.get("X_" + name, default))
 
 
 class CudaBackend(Backend):
@@ -88,15 +88,12 @@ class CudaBackend(Backend):
         tile += self.sums.size
         fitting = device.MAX_SHARED_MEMORY_PER_MULTIPROCESSOR // (4 * tile + RESERVED)
         # Large tiles leave room for too few warps to hide the latency of many samples' chains.
-        in_shared = bool(X("SHARED", fitting >= min(per_processor, 2)) and fitting)
+        in_shared = fitting >= min(per_processor, 2)
         # Few warps do not hide it either, so a short step is interleaved with the next ones.
-        most = (
-            UNROLLED_OPERATIONS // self._program.operations
-            if min(per_processor, fitting) < 12
-            else 1
-        )
+        few = min(per_processor, fitting) < ENOUGH_WARPS
+        most = UNROLLED_OPERATIONS // self._program.operations if few else 1
         unroll = next(n for n in (4, 5, 3, 2, 1) if self.steps % n == 0 and n <= max(most, 1))
-        self._roll_out = self._compile(kernels.roll_out, in_shared, X("UNROLL", unroll))
+        self._roll_out = self._compile(kernels.roll_out, in_shared, unroll)
         self._shared = 4 * tile if in_shared else 0
         function = next(iter(self._roll_out.overloads.values())).library.get_cufunc()
         attribute = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
@@ -110,7 +107,7 @@ class CudaBackend(Backend):
 
         # As many helping warps as fit without displacing a block.
         needed = min(per_processor, resident(1))
-        self._warps = X("WARPS", max(w for w in range(1, MAX_WARPS + 1) if resident(w) >= needed))
+        self._warps = max(w for w in range(1, MAX_WARPS + 1) if resident(w) >= needed)
         self._blocks = min(tiles, resident(self._warps) * device.MULTIPROCESSOR_COUNT)
         if not in_shared:
             self._blocks = min(self._blocks, max(MAX_SCRATCH // tile, 1))
@@ -118,7 +115,7 @@ class CudaBackend(Backend):
 
     def _launch(self) -> None:
         stream, inputs = self._stream, self._inputs
-        mergers = min(-(-self._blocks // WARP) * WARP, X("MERGE", 512))
+        mergers = min(-(-self._blocks // WARP) * WARP, MAX_MERGERS)
         with warnings.catch_warnings():  # small grids are meant
             warnings.simplefilter("ignore", NumbaPerformanceWarning)
             self._upload[-(-self.inputs.size // 128), 128, stream](self._mapped_inputs, inputs)

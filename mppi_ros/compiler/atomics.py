@@ -59,7 +59,7 @@ def fresh(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def call_address(typing: Any, address: Any, handles: Any) -> Any:
-    """Calls a C function of pointers that returns an int. Unlike a ctypes call, it can be cached."""
+    """Calls a C function of pointers that returns an int. Unlike ctypes, it can be cached."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         arguments = cgutils.unpack_tuple(builder, values[1])

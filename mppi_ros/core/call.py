@@ -24,13 +24,13 @@ READY, NOT_FINITE, FAR_FROM_ORIGIN, NO_TEMPERATURE = range(4)
 
 
 def prepare(
-    memory: Memory, request: Any, rows: Any, plan: Any, actuators: Any, inputs: Any, words: Any
+    holder: Any, request: Any, rows: Any, plan: Any, actuators: Any, inputs: Any, words: Any
 ) -> int:
     """Turns `request`, the state and then the time, into the kernels' inputs.
 
     `rows` is the spline, and `words` is `inputs` as 64-bit integers.
     """
-    states, (steps, actions) = len(request) - 1, plan.shape
+    memory, states, (steps, actions) = holder[0], len(request) - 1, plan.shape
     for value in request:
         if not math.isfinite(value):
             return NOT_FINITE
@@ -67,9 +67,9 @@ def locate(memory: Memory, state: Any, rows: Any, inputs: Any) -> None:
         inputs[SPLINE_ROW], inputs[SPLINE_OFFSET] = row, beyond
 
 
-def finish(memory: Memory, plan: Any, actuators: Any, inputs: Any, sums: Any) -> bool:
+def finish(holder: Any, plan: Any, actuators: Any, inputs: Any, sums: Any) -> bool:
     """Leaves the action in `actuators[SENT]`. If no sample was valid, U stays and it says so."""
-    valid = effective_samples(sums, 0) > 0.0
+    memory, valid = holder[0], effective_samples(sums, 0) > 0.0
     if valid:
         update_plan(memory, plan, actuators, sums)
     output_action(memory, plan, actuators)
@@ -79,10 +79,13 @@ def finish(memory: Memory, plan: Any, actuators: Any, inputs: Any, sums: Any) ->
 
 @cache
 def compiled() -> tuple[Any, Any]:
-    """`prepare` and `finish`, as functions that do not even look at their arguments' types."""
-    record, f4, f8 = from_dtype(MEMORY), types.float32, types.float64
-    before = (record, f8[::1], f8[:, ::1], f4[:, ::1], f8[:, ::1], f4[::1], types.uint64[::1])
-    after = (record, f4[:, ::1], f8[:, ::1], f4[::1], f4[:, ::1])
+    """`prepare` and `finish`, as functions that do not even look at their arguments' types.
+
+    They take the array that holds the memory: passing a record costs more than all their work.
+    """
+    holder, f4, f8 = from_dtype(MEMORY)[::1], types.float32, types.float64
+    before = (holder, f8[::1], f8[:, ::1], f4[:, ::1], f8[:, ::1], f4[::1], types.uint64[::1])
+    after = (holder, f4[:, ::1], f8[:, ::1], f4[::1], f4[:, ::1])
     options = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
     inner, outer = njit(no_cpython_wrapper=True, **options), njit(cache=True, **options)
     return (

@@ -78,7 +78,7 @@ class MppiController:
             limits_of(model, actuators or {}),
             checked("limits", limits),
             checked("footprint", footprint),
-            settings.dt,
+            float(settings.dt),
         )
         program = Program(problem)
         self.State, self.Action = program.state, program.action
@@ -244,10 +244,15 @@ class MppiController:
     def _bind(self, spline: Spline) -> None:
         """Gives the compiled halves of a call their arguments."""
         prepare, finish = call.compiled()
-        memory, plan, actuators, inputs = self._memory, self._plan, self._actuators, self._inputs
+        holder, plan, actuators, inputs = (
+            self._memory.base,
+            self._plan,
+            self._actuators,
+            self._inputs,
+        )
         arrays = (self._request, spline.rows, plan, actuators, inputs.buffer, inputs.words)
-        self._prepare = partial(prepare, memory, *arrays)
-        self._finish = partial(finish, memory, plan, actuators, inputs.buffer, self._backend.sums)
+        self._prepare = partial(prepare, holder, *arrays)
+        self._finish = partial(finish, holder, plan, actuators, inputs.buffer, self._backend.sums)
         self._awaits_spline = self.needs_spline and self.spline is None
 
     def _apply(self, settings: MppiSettings) -> None:

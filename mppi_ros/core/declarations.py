@@ -22,7 +22,6 @@ class Setting:
     ge: float | None = None
     le: float | None = None
     live: bool = True  # False: a change needs a restart
-    path: bool = False  # a file, relative to the parameter file that names it
 
 
 class Actuator(NamedTuple):

@@ -29,7 +29,7 @@ class Program:
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.structure = fields.split(problem)[1]
+        self._parts = [(part, *fields.split(part)) for part in problem]  # as last seen
         self.state, self.action, _ = signature(problem.model)
         self._graph, self._writer = Graph(), Writer()
         self._sizes = len(self.action._fields), len(self.state._fields)
@@ -45,12 +45,18 @@ class Program:
 
     def constants(self, problem: Problem) -> Any:
         """The values that the kernels need for a problem of the same structure."""
-        floats, structure = fields.split(problem)
-        if structure != self.structure:
-            raise InputError(
-                "only float fields can change while running; other types, other int fields or "
-                "lists of another length need a new controller"
-            )
+        floats = []
+        for index, part in enumerate(problem):
+            last, values, compiled = self._parts[index]
+            if part is not last:
+                values, structure = fields.split(part)
+                if structure != compiled:
+                    raise InputError(
+                        "only float fields can change while running; other types, other int "
+                        "fields or lists of another length need a new controller"
+                    )
+                self._parts[index] = part, values, compiled
+            floats += values
         with np.errstate(all="ignore"):  # a branch that is not taken may divide by zero
             return np.array(self._constants(list(np.array(floats))), np.float32)
 

@@ -14,7 +14,6 @@ class TrackSettings(NamedTuple):
             "",
             "A track file, or a built-in track: demo, demo_small, skidpad, acceleration",
             live=False,
-            path=True,
         ),
     ] = "demo"
     width: Annotated[
@@ -37,9 +36,7 @@ class SplineSettings(NamedTuple):
 class MapSettings(NamedTuple):
     """`map.*`"""
 
-    file: Annotated[
-        str, Setting("", "A ROS map file (YAML) to simulate in", live=False, path=True)
-    ] = ""
+    file: Annotated[str, Setting("", "A ROS map file (YAML) to simulate in", live=False)] = ""
     occupied: Annotated[
         int,
         Setting(
