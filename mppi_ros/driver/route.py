@@ -15,7 +15,7 @@ from mppi_ros.core.controller import MppiController
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.spline import Spline
 from mppi_ros.driver.frames import IDENTITY, Frames, Pose, compose, placed_path
-from mppi_ros.driver.journey import Journey
+from mppi_ros.driver.journey.journey import Journey
 from mppi_ros.driver.messages import Path
 from mppi_ros.errors import InputError
 from mppi_ros.settings.schema import Settings

@@ -3,7 +3,7 @@
 import math
 
 from mppi_ros.core.spline import Spline
-from mppi_ros.driver.obstruction import size
+from mppi_ros.driver.journey.obstruction import size
 from mppi_ros.driver.plan import Plan
 
 STALL = 1.5  # s of going nowhere, and of planning to go nowhere, before it is reported

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from mppi_ros.core.spline import Spline
-from mppi_ros.driver import legs
-from mppi_ros.driver.obstruction import size
+from mppi_ros.driver.journey import legs
+from mppi_ros.driver.journey.obstruction import size
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.vehicle import Vehicle
 

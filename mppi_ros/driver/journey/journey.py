@@ -9,15 +9,15 @@ import numpy as np
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.spline import Spline
 from mppi_ros.costs.goal import Goal
-from mppi_ros.driver import legs
 from mppi_ros.driver.arming import Halt
-from mppi_ros.driver.arrival import Arrival, errors
-from mppi_ros.driver.itinerary import Itinerary, can_reverse
-from mppi_ros.driver.lookout import Lookout
+from mppi_ros.driver.journey import legs
+from mppi_ros.driver.journey.arrival import Arrival, errors
+from mppi_ros.driver.journey.itinerary import Itinerary, can_reverse
+from mppi_ros.driver.journey.lookout import Lookout
+from mppi_ros.driver.journey.obstruction import cost_of, explain, size
+from mppi_ros.driver.journey.stall import PATIENCE, STALL, Stall
 from mppi_ros.driver.messages import Path
-from mppi_ros.driver.obstruction import cost_of, explain, size
 from mppi_ros.driver.plan import Plan
-from mppi_ros.driver.stall import PATIENCE, STALL, Stall
 from mppi_ros.driver.status import Reason
 from mppi_ros.tracks.curves import as_complex
 

@@ -4,8 +4,8 @@ import math
 
 from mppi_ros.core.spline import Spline
 from mppi_ros.costs.goal import Goal
+from mppi_ros.driver.journey.stall import motion
 from mppi_ros.driver.plan import Plan
-from mppi_ros.driver.stall import motion
 
 # In tolerances:
 CLOSE = 0.6  # arrival is reported at once, with room for the stop to settle

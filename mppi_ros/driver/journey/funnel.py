@@ -9,7 +9,7 @@ from scipy.ndimage import find_objects, label
 
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.spline import Spline
-from mppi_ros.driver.detour import sampled
+from mppi_ros.driver.journey.detour import sampled
 
 # In widths of the vehicle:
 CELL = 0.25

@@ -7,11 +7,11 @@ from mppi_ros.core.outline import extent
 from mppi_ros.core.spline import Spline
 from mppi_ros.costs.goal import Goal
 from mppi_ros.costs.obstacles import Obstacles
-from mppi_ros.driver.detour import Detour, find_detour
-from mppi_ros.driver.funnel import funnelled
-from mppi_ros.driver.obstruction import cost_of, first_obstacle, size
+from mppi_ros.driver.journey.detour import Detour, find_detour
+from mppi_ros.driver.journey.funnel import funnelled
+from mppi_ros.driver.journey.obstruction import cost_of, first_obstacle, size
+from mppi_ros.driver.journey.stall import STALL, gain
 from mppi_ros.driver.plan import Plan
-from mppi_ros.driver.stall import STALL, gain
 
 LOOK = 0.2  # s between looks
 SEARCH = 0.5  # s between searches for a detour

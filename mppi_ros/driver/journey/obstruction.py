@@ -8,7 +8,7 @@ import numpy as np
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.outline import extent
 from mppi_ros.core.spline import Spline
-from mppi_ros.driver.detour import sampled, stretch
+from mppi_ros.driver.journey.detour import sampled, stretch
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.settings.schema import Settings
