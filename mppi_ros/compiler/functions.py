@@ -48,11 +48,15 @@ def where(condition: Any, a: Any, b: Any) -> Any:
         return b if condition is False else a
     if isinstance(a, tuple | list) and type(a) is type(b) and len(a) == len(b):
         return getattr(a, "_make", type(a))(where(condition, *x) for x in zip(a, b, strict=True))
+    if isinstance(a, np.ndarray) and np.shape(a) == np.shape(b):
+        return np.frompyfunc(partial(where, condition), 2, 1)(a, b)
     if all(isinstance(x, bool) or getattr(x, "is_boolean", False) for x in (a, b)):
         return either(both(condition, a), both(negate(condition), b))
     if not (hasattr(a, "__float__") and hasattr(b, "__float__")):
-        kinds = f"{type(a).__name__} on one branch and {type(b).__name__} on another"
-        raise UnsupportedError(f"cannot choose between {kinds}")
+        first, second = ("float" if isinstance(x, Symbol) else type(x).__name__ for x in (a, b))
+        kinds = f"{first} on one branch and {second} on another"
+        hint = "; does every path return a value?" if a is None or b is None else ""
+        raise UnsupportedError(f"cannot choose between {kinds}{hint}")
     if condition.op == "negate":
         return choose("where", b, a, negate(condition))
     return choose("where", a, b, condition)
@@ -77,8 +81,10 @@ def _truncate(x: Any) -> Any:
     return copysign(floor(abs(x)), x)
 
 
-def _round(x: Any) -> Any:
+def _round(x: Any, digits: int = 0) -> Any:
     """Halves go to the even neighbour, as in Python."""
+    if digits:
+        return _round(x * 10.0**digits) / 10.0**digits
     up = floor(x + 0.5)
     return where(up - x == 0.5, up - up % 2.0, up)
 
@@ -116,6 +122,9 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "asin arcsin": lambda x: arctan(x / sqrt(1.0 - x * x)),
     "acos arccos": lambda x: 2.0 * arctan(sqrt((1.0 - x) / (1.0 + x))),
     "tanh": lambda x: 1.0 - 2.0 / (exp(2.0 * minimum(x, 20.0)) + 1.0),
+    "asinh arcsinh": lambda x: copysign(log(abs(x) + sqrt(x * x + 1.0)), x),
+    "atanh arctanh": lambda x: 0.5 * log((1.0 + x) / (1.0 - x)),
+    "fsum": sum,
     "sinh": lambda x: 0.5 * (exp(x) - exp(-x)),
     "cosh": lambda x: 0.5 * (exp(x) + exp(-x)),
     "log": lambda x, base=math.e: log(x) / log(base),
@@ -125,6 +134,7 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "expm1": lambda x: exp(x) - 1.0,
     "ceil": lambda x: -floor(-x),
     "pow power": lambda x, y: x**y,
+    "mod": lambda x, y: x % y,
     "square": lambda x: x * x,
     "fmod": lambda x, y: x - y * _truncate(x / y),
     "sign": lambda x: (x > 0.0) - (x < 0.0),

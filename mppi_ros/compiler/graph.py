@@ -14,6 +14,7 @@ from typing import Any
 
 COMPARISONS = ("<", "<=", "==")
 LOGIC = ("&", "|", "negate")
+MAX_SYMBOLS = 20_000  # more would take minutes to compile
 
 
 class UnsupportedError(TypeError):
@@ -34,6 +35,8 @@ class Graph:
         """The symbol for `op(*args)`."""
         key = (op, *((arg.index,) if isinstance(arg, Symbol) else arg for arg in args))
         if key not in self.symbols:
+            if len(self.symbols) >= MAX_SYMBOLS:
+                raise UnsupportedError(f"a step may have at most {MAX_SYMBOLS} operations")
             self.symbols[key] = Symbol(self, len(self.symbols), op, args, uniform)
         return self.symbols[key]
 
@@ -207,6 +210,9 @@ class Symbol:
 
     def __neg__(self) -> Any:
         return self * -1.0
+
+    def __divmod__(self, other: Any) -> Any:
+        return self // other, self % other
 
     def __abs__(self) -> Any:
         return apply("absolute", number(self))

@@ -5,22 +5,19 @@ their results, so what remains is straight-line arithmetic that any target can v
 """
 
 import ast
+import importlib
 import inspect
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import count
 from types import FunctionType, MethodType
 from typing import Any
 
-from mppi_ros.compiler.expressions import OPERATORS, Expressions, Scope
-from mppi_ros.compiler.functions import SYMBOLIC, where
+from mppi_ros.compiler.calls import call_library, is_library
+from mppi_ros.compiler.expressions import Expressions, Scope, Unset
+from mppi_ros.compiler.functions import where
 from mppi_ros.compiler.graph import Symbol, UnsupportedError, both, either, negate, truth
 from mppi_ros.errors import InputError
-
-MAX_STATEMENTS = 50_000
-PURE_BUILTINS = {"len", "sum", "getattr", "hasattr", "isinstance", "divmod", "sorted"}
-# Modules whose functions have no side effects and need no help with symbols.
-NATIVE = ("math", "cmath", "numpy", "operator", "_operator", "itertools", "collections")
 
 # The ways out of a block ("next", "return", "break", "continue"), each with the condition
 # under which it is taken and its local variables, or its value.
@@ -35,23 +32,26 @@ def run(function: Callable[..., Any], *args: Any) -> Any:
 class Interpreter(Expressions):
     """Statements and calls."""
 
-    def __init__(self) -> None:
-        self.statements = 0
-        self.conditional = False  # whether the running code depends on a symbolic condition
-
     def call(self, function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """Inlines a Python function, and records or simply calls any other."""
-        if id(function) in SYMBOLIC and _has_symbols((args, list(keywords.values()))):
-            return SYMBOLIC[id(function)](*args, **keywords)
         owner = getattr(function, "__self__", None)
-        if isinstance(owner, list | dict | set) and self.conditional:
-            raise UnsupportedError("a list cannot be changed under a condition on the state")
-        if isinstance(owner, list | dict) or _is_native(function):
+        if any(getattr(x, "runs_on_symbols", False) for x in (function, owner)):
             return function(*args, **keywords)
+        if function is map:
+            return [self.call(args[0], items, {}) for items in zip(*args[1:], strict=False)]
+        if function is partial:
+            return partial(*args, **keywords)
+        if isinstance(function, partial):
+            return self.call(function.func, function.args + args, function.keywords | keywords)
+        if is_library(function):
+            return call_library(function, args, keywords, self.path is not True)
         if isinstance(function, MethodType):
             return self.call(function.__func__, (owner, *args), keywords)
         if not isinstance(function, FunctionType):
-            raise UnsupportedError(f"cannot compile a call of {getattr(function, '__name__', '?')}")
+            if inner := getattr(function, "__wrapped__", None):  # of numba.njit or functools.cache
+                return self.call(inner, args, keywords)
+            name = getattr(function, "__name__", type(function).__name__)
+            raise UnsupportedError(f"cannot compile a call of {name}")
         bound = inspect.signature(function, follow_wrapped=False).bind(*args, **keywords)
         bound.apply_defaults()
         return self.body(_statements(function), Scope.of(function, dict(bound.arguments)))
@@ -66,7 +66,6 @@ class Interpreter(Expressions):
     def block(self, statements: Iterable[ast.stmt], scope: Scope) -> Exits:
         """Runs statements in turn, each under the condition that no earlier one has left."""
         exits: Exits = {"next": (True, scope.variables)}
-        outer = self.conditional
         for node in statements:
             if "next" not in exits:
                 break
@@ -76,14 +75,12 @@ class Interpreter(Expressions):
                 raise
             except Exception as error:  # whatever the user's code raises
                 raise InputError(f"{scope.file}, line {node.lineno}: {error}") from None
-        self.conditional = outer
         return exits
 
     def _continue(self, exits: Exits, scope: Scope, action: Callable[[Scope], Exits]) -> None:
         """Extends the path that has not left yet by `action`."""
         reached, _ = exits.pop("next")
-        self.conditional |= isinstance(reached, Symbol)
-        taken = action(scope)
+        taken = self.given(reached, action, scope)
         for way, (condition, payload) in taken.items():
             _join(exits, way, both(reached, len(taken) == 1 or condition), payload)
         if "next" in exits:
@@ -91,9 +88,7 @@ class Interpreter(Expressions):
 
     def statement(self, node: ast.stmt, scope: Scope) -> Exits:
         """Runs one statement."""
-        self.statements += 1
-        if self.statements > MAX_STATEMENTS:
-            raise UnsupportedError(f"unrolling gives more than {MAX_STATEMENTS} statements")
+        self.count_statement()
         match node:
             case ast.Return(value):
                 return {"return": (True, self.evaluate(value, scope) if value else None)}
@@ -110,14 +105,18 @@ class Interpreter(Expressions):
             case ast.AnnAssign(target, _, value) if value:
                 self.assign(target, self.evaluate(value, scope), scope)
             case ast.AugAssign(target, op, value):
-                operands = self.evaluate(target, scope), self.evaluate(value, scope)
-                self.assign(target, OPERATORS[type(op)](*operands), scope)
+                self.update(target, op, self.evaluate(value, scope), scope)
             case ast.FunctionDef(name, arguments, body, decorator_list=[]):
                 scope.variables[name] = self.closure(arguments, body, scope)
             case ast.Expr(value):
                 self.evaluate(value, scope)
-            case ast.Raise(error) if error and not self.conditional:
+            case ast.Raise(error) if error and self.path is True:
                 raise self.evaluate(error, scope)
+            case ast.Import([ast.alias(name, alias)]) if alias or "." not in name:
+                scope.variables[alias or name] = importlib.import_module(name)
+            case ast.Assert(test):  # a kernel cannot raise, so only what is fixed is checked
+                if self.path is True and truth(self.evaluate(test, scope)) is False:
+                    raise AssertionError(f"`{ast.unparse(node)}` fails")
             case ast.Pass() | ast.AnnAssign():
                 pass
             case _:
@@ -129,17 +128,16 @@ class Interpreter(Expressions):
         if not isinstance(test, Symbol):
             return self.block(node.body if test else node.orelse, scope)
         exits: Exits = {}
-        outer, self.conditional = self.conditional, True
         for taken, branch in ((test, node.body), (negate(test), node.orelse)):
-            for way, (condition, payload) in self.block(branch, scope.copy()).items():
+            ways = self.given(taken, self.block, branch, scope.copy())
+            for way, (condition, payload) in ways.items():
                 _join(exits, way, both(taken, condition), payload)
-        self.conditional = outer
         return exits
 
     def _loop(self, node: ast.For | ast.While, scope: Scope) -> Exits:
         exits: Exits = {"next": (True, scope.variables)}
-        items = self.evaluate(node.iter, scope) if isinstance(node, ast.For) else range(2**31)
-        for item in islice(items, MAX_STATEMENTS + 1):
+        items = self.evaluate(node.iter, scope) if isinstance(node, ast.For) else count()
+        for item in items:
             if isinstance(node, ast.For):
                 self.assign(node.target, item, scope)
             elif isinstance(test := self.evaluate(node.test, scope), Symbol):
@@ -170,30 +168,21 @@ def _join(exits: Exits, way: str, condition: Any, payload: Any) -> None:
         if way == "return":
             payload = where(earlier, other, payload)
         else:
-            shared = {k: where(earlier, v, payload[k]) for k, v in other.items() if k in payload}
-            payload = other | payload | shared
+            payload = {name: _merged(earlier, name, other, payload) for name in other | payload}
         condition = either(earlier, condition)
     exits[way] = (condition, payload)
 
 
-def _has_symbols(value: Any) -> bool:
-    if isinstance(value, tuple | list) or getattr(value, "dtype", None) == "O":
-        return any(map(_has_symbols, value))
-    return isinstance(value, Symbol)
-
-
-def _is_native(function: Any) -> bool:
-    module = getattr(function, "__module__", None) or type(function).__module__
-    owner = getattr(function, "__self__", None)
-    name = getattr(function, "__name__", "")
-    return (
-        isinstance(function, type)
-        or id(function) in SYMBOLIC
-        or getattr(owner or function, "runs_on_symbols", False)
-        or (module == "builtins" and name in PURE_BUILTINS)
-        or (isinstance(owner, tuple) and name in ("_replace", "_asdict", "index"))
-        or (module.split(".")[0] in NATIVE and "random" not in module)
-    )
+def _merged(condition: Any, name: str, these: dict[str, Any], those: dict[str, Any]) -> Any:
+    """A variable after two paths meet. If it has no one value, that is an error only on use."""
+    missing = Unset("it is not set on every path that leads here")
+    a, b = these.get(name, missing), those.get(name, missing)
+    if isinstance(a, Unset) or isinstance(b, Unset):
+        return a if isinstance(a, Unset) else b
+    try:
+        return where(condition, a, b)
+    except UnsupportedError as error:
+        return Unset(str(error))
 
 
 def _statements(function: FunctionType) -> list[ast.stmt]:

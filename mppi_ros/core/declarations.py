@@ -74,8 +74,9 @@ def metadata(hint: Any, kind: type) -> Any:
 
 @cache
 def _annotated(model: Any) -> Signature:
-    hints = get_type_hints(model.step) if hasattr(model, "step") else {}
-    state, action = hints.get("state"), hints.get("action")
+    state = action = None
+    if hasattr(model, "step") and len(names := model.step.__code__.co_varnames) > 2:
+        state, action = map(get_type_hints(model.step, localns=vars(model)).get, names[1:3])
     if not (getattr(state, "_fields", None) and getattr(action, "_fields", None)):
         raise InputError(
             f"model {model.__name__} needs a method step(self, state: State, action: Action, dt), "

@@ -6,6 +6,8 @@ This is the only part of the kernels that is generated, because only it depends 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mppi_ros.compiler.functions import clip
 from mppi_ros.compiler.graph import apply, number
 from mppi_ros.compiler.interpreter import run
@@ -77,7 +79,7 @@ def next_state(model: Any, state: Any, action: Any, dt: Any) -> Any:
     """`model.step` on symbols."""
     kind = signature(model).state
     after = run(model.step, state, action, dt)
-    if not isinstance(after, tuple | list) or len(after) != len(kind._fields):
+    if not isinstance(after, tuple | list | np.ndarray) or len(after) != len(kind._fields):
         raise InputError(f"{_place(model.step)}: step must return {kind.__name__}{kind._fields}")
     return kind._make(_number(model.step, value) for value in after)
 

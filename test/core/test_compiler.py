@@ -1,6 +1,7 @@
 """Compiled Python against the same Python run by the interpreter."""
 
 import math
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -52,6 +53,34 @@ def nested(a, b):
     return high - low
 
 
+def with_arrays(a, b):
+    rates = np.zeros(3)
+    alias = rates
+    rates[0] = a
+    if a > b:
+        rates[1:] = np.cos([a, b])
+        alias += 1
+    elif b > 1:
+        rates = rates * 2
+    first, *_, last = np.clip(rates, None, 1.5)
+    distances = np.linalg.norm(ROTATION - np.array([a, b], dtype=float), axis=1)
+    return (
+        *(first, last, alias.sum(), distances.min(), np.max(np.where(rates > 0.5, rates, -b))),
+        *(np.interp(a, [-1, 0, 2], GAINS), np.polyval(GAINS, b), np.maximum(0, rates).mean()),
+    )
+
+
+def with_lists(a, b):
+    values, seen = [a, b], 0
+    for i in range(2):
+        if values[i] > 1:
+            break
+        values[1 - i] -= 1
+    values[0] *= 2
+    larger = (seen := a) if a > b else b
+    return *values, larger + seen, sum(map(partial(dead_band, width=0.2), values))
+
+
 def features(a, b):
     """One result for each thing that the compiler claims to understand."""
     size, unit = abs(a) + 0.1, a / 3.1
@@ -63,7 +92,8 @@ def features(a, b):
         *(math.floor(a), math.ceil(a), int(a), round(a), a // 0.7, a % 0.7, math.fmod(a, 0.7)),
         *(math.remainder(9 * a, math.tau), math.degrees(a), math.dist((a, b), (1, 2))),
         *(min(a, b, 1), max([a, b]), np.clip(a, -1, 2), np.sign(a), np.where(a > b, a, 0.5)),
-        *(ROTATION @ np.array([a, b])),
+        *(*ROTATION @ np.array([a, b]), *with_arrays(a, b), *with_lists(a, b)),
+        *(math.asinh(a), math.atanh(unit), *divmod(a, 0.9)),
         *(dead_band(a), dead_band(b, width=1), first_above(a), root(size), nested(a, b)),
         *(a if a > b else 2 * b, (a > 0) + (b > 0), float(any(x > 1 for x in (a, b)))),
         sum(gain * a**i for i, gain in enumerate(GAINS)),
@@ -174,6 +204,20 @@ def appends_sometimes(state):
     return sum(values)
 
 
+def half_set(state):
+    if state.x > 0:
+        gain = 1
+    return gain  # here
+
+
+def solves(state):
+    return np.linalg.solve(ROTATION, state)[0]  # here
+
+
+def huge(state):
+    return sum(math.sin(state.x * i) for i in range(10**9))  # here
+
+
 def endless(state):
     for _ in range(10**9):
         state = state  # here
@@ -190,6 +234,9 @@ def endless(state):
         (draws, "call of normal"),
         (catches, "cannot compile `try"),
         (appends_sometimes, "list cannot be changed"),
+        (half_set, "'gain': it is not set on every path"),
+        (solves, "this call of solve on the state"),
+        (huge, "at most 20000 operations"),
         (endless, "more than 50000 statements"),
     ],
 )
