@@ -89,7 +89,7 @@ class ControllerNode:
             workers.repeat("map", self._receive_map)
             workers.repeat("display", partial(self._draw, workers.ending))
             workers.repeat("diagnostics", partial(self._report, workers.ending))
-            log.info("ready: %s", self._driver.status().message)
+            log.info("ready")
             try:
                 while not signals.received:
                     self._watch()

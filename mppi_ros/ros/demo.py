@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from mppi_ros.ros.isolation import STOP_TIME, child, node_command, private_domain
+from mppi_ros.ros.launching import RVIZ_CONFIG
 from mppi_ros.ros.runtime import log, ros_node
-from mppi_ros.settings.document import PRESETS, dump
+from mppi_ros.settings.document import dump
 from mppi_ros.settings.schema import Settings, parameters
 from mppi_ros.sim.world import load_world
 
@@ -51,7 +52,7 @@ def demo(settings: Settings, given: Mapping[str, Any], listener: Any) -> Iterato
         if shutil.which("rviz2") and (
             os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
         ):
-            stack.enter_context(child(["rviz2", "-d", str(PRESETS / "mppi.rviz"), *SIM_TIME]))
+            stack.enter_context(child(["rviz2", "-d", RVIZ_CONFIG, *SIM_TIME]))
         node = stack.enter_context(ros_node("mppi_simulator", [*SIM_TIME, *unheard]))
         log.info("on ROS_DOMAIN_ID=%s; the first start compiles", os.environ["ROS_DOMAIN_ID"])
         yield from _simulate(node, settings, world, listener, controller)

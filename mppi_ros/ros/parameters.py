@@ -2,7 +2,6 @@
 
 import array
 import math
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -22,23 +21,12 @@ from mppi_ros.settings.schema import ROS_OWN, Settings, change, parameters, reso
 from mppi_ros.settings.tree import Parameter
 
 INT64 = 2**63 - 1
+SOURCES = ("--params-file", "--param", "-p")
 
 
 def declare(node: Node, arguments: Sequence[str]) -> Settings:
     """The settings that the node was started with, each declared with its descriptor."""
-    # rclpy's public way to the overrides fails on `[]`, which `ros2 param dump` writes.
-    given = {
-        key: [] if parameter.value is None else _plain(parameter.value)
-        for key, parameter in node._parameter_overrides.items()
-        if key.partition(".")[0] not in ROS_OWN
-    }
-    pairs = zip(arguments, arguments[1:], strict=False)
-    for file in reversed([value for flag, value in pairs if flag == "--params-file"]):
-        if not re.search(rf"{node.get_name()}|\*", Path(file).read_text(errors="replace")):
-            # ROS would pass over it in silence, and another vehicle's preset would drive.
-            raise InputError(f"{file}: no section for /** or {node.get_name()}")
-        given = {key: located(key, value, Path(file).parent) for key, value in given.items()}
-    settings = resolve(given)
+    settings = resolve(_given(node, arguments))
     for key, parameter in parameters(settings).items():
         value = list(parameter.value) if isinstance(parameter.value, tuple) else parameter.value
         node.declare_parameter(key, value, _descriptor(parameter), ignore_override=True)
@@ -67,6 +55,40 @@ def tune_live(node: Node, settings: Settings, apply: Callable[[Settings], None])
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(on_set)
+
+
+def _given(node: Node, arguments: Sequence[str]) -> dict[str, Any]:
+    """The values of the parameter files and `-p` options. A later one always wins.
+
+    ROS orders them by section instead, so that `mppi_controller:` in a user's file would beat the
+    speed cap that a launch file adds under `/**`.
+    """
+    given: dict[str, Any] = {}
+    pairs = zip(arguments, arguments[1:], strict=False)
+    for flag, value in ((flag, value) for flag, value in pairs if flag in SOURCES):
+        values = _overrides(node, flag, value)
+        if flag == "--params-file":
+            if not values:  # ROS would pass over it, and another vehicle's preset would drive
+                name = node.get_fully_qualified_name()
+                raise InputError(f"{value}: no parameters under /** or {name}")
+            values = {key: located(key, each, Path(value).parent) for key, each in values.items()}
+        given |= values
+    return {key: value for key, value in given.items() if key.partition(".")[0] not in ROS_OWN}
+
+
+def _overrides(node: Node, *arguments: str) -> dict[str, Any]:
+    """What ROS would give a node of the same name that had no other arguments."""
+    twin = Node(
+        node.get_name(),
+        namespace=node.get_namespace(),
+        cli_args=["--ros-args", *arguments],
+        use_global_arguments=False,
+        enable_rosout=False,
+        start_parameter_services=False,
+    )
+    found = twin._parameter_overrides  # the public way fails on `[]`, as in `ros2 param dump`
+    twin.destroy_node()
+    return {key: [] if each.value is None else _plain(each.value) for key, each in found.items()}
 
 
 def _plain(value: Any) -> Any:

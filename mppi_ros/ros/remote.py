@@ -113,10 +113,14 @@ class RemoteDriver:
 
     def on_joint_states(self, joints: JointStates) -> None:
         """Publishes `joint_states`."""
-        self._joints.publish(encode.joint_states(joints._replace(stamp=self._stamp(joints.stamp))))
+        if not self._too_soon():
+            stamped = joints._replace(stamp=self._stamp(joints.stamp))
+            self._joints.publish(encode.joint_states(stamped))
 
     def on_odometry(self, odometry: Odometry) -> None:
         """Publishes `state`, and the same pose on `/tf`."""
+        if self._too_soon():
+            return
         odometry = odometry._replace(stamp=self._stamp(odometry.stamp))
         self._state.publish(encode.odometry(odometry))
         if self._tf:
@@ -124,8 +128,7 @@ class RemoteDriver:
 
     def step(self) -> None:
         """In lockstep, waits for the command that answers the state."""
-        expected = self._clock() - self._asked > 0.999 * self._least_period
-        if self._lockstep and expected and self._state.get_subscription_count():
+        if self._lockstep and not self._too_soon() and self._state.get_subscription_count():
             self._asked, before = self._clock(), self.commands
             self._receive(time.monotonic() + ANSWER_TIMEOUT, lambda: self.commands > before)
 
@@ -153,6 +156,10 @@ class RemoteDriver:
 
     def review(self) -> None:
         """The controller does that itself."""
+
+    def _too_soon(self) -> bool:
+        """In lockstep every state is answered, so none comes faster than `control.max_rate`."""
+        return self._clock() - self._asked < 0.999 * self._least_period
 
     def _stamp(self, plant_time: float) -> float:
         """The stamp of a plant time; 0 is now. `/clock` goes out ahead of anything stamped."""

@@ -9,6 +9,7 @@ import pytest
 
 pytest.importorskip("ackermann_msgs")
 
+import rclpy
 from nav_msgs.msg import Path
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rig import PERIOD, path_message
@@ -16,6 +17,7 @@ from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
 from mppi_ros.ros.isolation import node_command
+from mppi_ros.ros.parameters import declare
 from mppi_ros.settings.document import read
 from mppi_ros.settings.schema import parameters
 
@@ -31,7 +33,8 @@ EXAMPLES = pathlib.Path(__file__).parents[2] / "examples"
         (["-p", "model.type:=nowhere:Car"], "model.type"),
         (["--params-file", "nowhere.yaml"], "nowhere.yaml"),
         (["--parms-file", "car.yaml"], "--parms-file"),
-        (["--params-file", "car.yaml"], "car.yaml: no section for /** or mppi_controller"),
+        (["--params-file", "car.yaml"], "car.yaml: no parameters under /** or /mppi_controller"),
+        (["--params-file", "car.yaml", "-r", "__node:=mpi_controller", "-r", "__ns:=/a"], "/a/mpi"),
     ],
 )
 def test_bad_input_gets_one_message_and_status_2(ros, tmp_path, arguments, named):
@@ -43,6 +46,24 @@ def test_bad_input_gets_one_message_and_status_2(ros, tmp_path, arguments, named
         line for line in result.stderr.splitlines() if line.startswith("mppi_controller:")
     ]
     assert named in message
+
+
+def test_a_launch_files_cap_beats_any_section_of_a_users_file(ros, tmp_path):
+    files = {
+        "stack": "/**: {ros__parameters: {preset: f1tenth}}",
+        "car": "capped: {ros__parameters: {start_enabled: true, limits.max_speed: 7, grip.min: 1}}",
+        "launch": "/**: {ros__parameters: {start_enabled: false, limits.max_speed: 1.0}}",
+    }
+    arguments = ["--ros-args", "-p", "grip.min:=0.7", "-p", "grip.max:=1.5"]
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+        arguments += ["--params-file", str(tmp_path / name)]
+    node = rclpy.create_node("capped", cli_args=arguments)
+    settings = declare(node, arguments)
+    assert (settings.preset, settings.grip.min, settings.grip.max) == ("f1tenth", 1.0, 1.5)
+    assert settings.limits.max_speed == node.get_parameter("limits.max_speed").value == 1.0
+    assert not settings.start_enabled
+    node.destroy_node()
 
 
 def test_every_parameter_is_described(rig):

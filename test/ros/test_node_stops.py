@@ -42,7 +42,7 @@ def assert_holds_until_enabled(rig):
 
 
 def test_it_starts_disarmed_and_reset_never_arms(rig):
-    assert "ready: disarmed" in rig.controller.log
+    assert rig.controller.log.index("]: ready") < rig.controller.log.index("]: disarmed")
     assert rig.call(Trigger, "reset").success
     assert rig.report["level"] == DiagnosticStatus.OK
     assert_holds_until_enabled(rig)

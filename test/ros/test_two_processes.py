@@ -44,6 +44,7 @@ def test_a_robot_passes_an_obstacle_on_the_map_and_reports_arrival(tmp_path):
         tmp_path,
         *("--config", "diff_drive", "--map", "room.yaml", "--track", "path.csv"),
         *("--set", "safety.require_map=true", "--set", "mppi.threads=1"),
+        *("--set", "control.max_rate=25"),  # slower than the simulator's states
     )
     assert result["finished"] and result["contacts"] == 0 and "arrived" in result["status"]
 
