@@ -12,6 +12,11 @@ class Halt(NamedTuple):
     reason: Reason
     detail: str = ""
 
+    @classmethod
+    def of(cls, error: Exception) -> "Halt":
+        """For whatever the solver or a user's model raises."""
+        return cls(Reason.SOLVER_ERROR, f"{type(error).__name__}: {error}")
+
     def __str__(self) -> str:
         return f"{self.reason.value}: {self.detail}" if self.detail else self.reason.value
 

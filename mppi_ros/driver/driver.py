@@ -21,6 +21,7 @@ from mppi_ros.driver.outlet import Outlet
 from mppi_ros.driver.pilot import Pilot
 from mppi_ros.driver.status import Reason, Status
 from mppi_ros.driver.supervisor import Supervisor
+from mppi_ros.driver.timebase import Timebase
 from mppi_ros.driver.vehicle import Vehicle, make_predictor
 from mppi_ros.settings.schema import Settings
 
@@ -43,11 +44,12 @@ class Driver:
         self._controller = controller
         self._probe = make_predictor(settings.model)
         vehicle = Vehicle(settings, self._probe)
-        outlet = Outlet(vehicle, publish)
-        self._supervisor = supervisor = Supervisor(outlet, clock, logger, lambda: self._inputs)
+        self._time = time = Timebase(clock)
+        outlet = Outlet(vehicle, publish, time.stamp)
         forecaster = Forecaster(outlet)
-        self._inputs = Inputs(vehicle, controller, forecaster, lookup, supervisor.now, logger)
-        self._pilot = Pilot(controller, self._inputs, supervisor, forecaster)
+        self._inputs = Inputs(vehicle, controller, forecaster, lookup, time, logger)
+        self._supervisor = Supervisor(outlet, self._inputs, time, logger)
+        self._pilot = Pilot(controller, self._inputs, self._supervisor, forecaster, time)
 
     def on_odometry(self, odometry: Odometry) -> None:
         """`state`"""
@@ -55,19 +57,19 @@ class Driver:
 
     def on_joint_states(self, joints: JointStates) -> None:
         """`joint_states`"""
-        self._guarded(self._inputs.add_joints, *self._in_our_time(joints))
+        self._guarded(self._inputs.add_joints, joints)
 
     def on_path(self, path: Path) -> None:
         """`spline`"""
-        self._take_path("spline", path)
+        self._guarded(self._inputs.add_path, "spline", path)
 
     def on_boundary(self, side: Literal["left", "right"], path: Path) -> None:
         """`left_boundary` or `right_boundary`"""
-        self._take_path(f"{side}_boundary", path)
+        self._guarded(self._inputs.add_path, f"{side}_boundary", path)
 
     def on_map(self, grid: Grid, stamp: float | None, frame: str = "") -> None:
         """`map`. With no `stamp` it never ages."""
-        self._inputs.add_map(grid, math.inf if stamp is None else self._age(stamp), frame)
+        self._inputs.add_map(grid, stamp, frame)
 
     def set_spline(self, spline: Spline, frame: str = "") -> None:
         """A track from a file, which never ages."""
@@ -112,10 +114,8 @@ class Driver:
 
     def reset(self) -> None:
         """Stops and disarms, and forgets the fault, the plan, the laps and the grip estimate."""
-        with self._supervisor.lock:
-            self._supervisor.arming.clear_fault()
-            self._supervisor.has_driven, self._pilot.forget = False, True
-        self.watch()
+        self._supervisor.reset()
+        self._pilot.forget = True
 
     def retune(self, settings: Settings) -> None:
         """Takes live changes. On an `InputError` nothing has changed."""
@@ -149,7 +149,7 @@ class Driver:
     def status(self) -> Status:
         """The figures for diagnostics."""
         supervisor, inputs, pilot = self._supervisor, self._inputs, self._pilot
-        now, halt, plan = supervisor.now(), supervisor.arming.halt, supervisor.plan
+        now, halt, plan = self._time.now(), supervisor.arming.halt, supervisor.plan
         dropped_at, dropped = inputs.last_drop
         recent = dropped if now - dropped_at < RECENT else ""
         notes = (pilot.hindsight.warning, inputs.route.journey.warning, recent)
@@ -173,29 +173,17 @@ class Driver:
             extra_delay=pilot.hindsight.extra_delay,
             effective_samples=pilot.solver_status.effective_samples,
             diverged_rollouts=pilot.solver_status.diverged,
-            prediction_error=pilot.hindsight.error,
+            prediction_error=pilot.hindsight.error
+            if supervisor.outlet.vehicle.planar
+            else math.nan,
             dropped=inputs.dropped,
             cost_shares=plan.cost_shares() if plan else {},
         )
 
     def _take_odometry(self, odometry: Odometry) -> None:
-        jump = self._inputs.add_odometry(*self._in_our_time(odometry))
+        jump = self._inputs.add_odometry(odometry)
         if jump:
             self._supervisor.fault(Halt(Reason.POSE_JUMP, jump))
-            self.watch()
-
-    def _take_path(self, topic: str, path: Path) -> None:
-        self._guarded(self._inputs.add_path, topic, path._replace(stamp=self._age(path.stamp)))
-
-    def _in_our_time(self, message: Any) -> tuple[Any, float]:
-        """`message` stamped in the driver's time, and that time now."""
-        now, offset = self._supervisor.now(), self._supervisor.offset
-        return message._replace(stamp=message.stamp + offset) if offset else message, now
-
-    def _age(self, stamp: float) -> float:
-        """The time that a path or map ages from: its stamp, or its arrival if that is unusable."""
-        now = self._supervisor.now()
-        return min(now, stamp + self._supervisor.offset) if stamp else now
 
     def _guarded(self, work: Callable[..., Any], *arguments: Any) -> Any:
         """Whatever fails in the solver or in a user's model stops the vehicle, not the node."""
@@ -203,5 +191,5 @@ class Driver:
             return work(*arguments)
         except Exception as error:
             self._supervisor.busy_since = math.inf
-            self.stop(Reason.SOLVER_ERROR, f"{type(error).__name__}: {error}")
+            self._supervisor.latch(Halt.of(error))
             return None

@@ -72,12 +72,13 @@ class Frames:
         self._seen.append(odometry)
         while self._seen[0].stamp < odometry.stamp - MEMORY:
             self._seen.popleft()
+        if self.planning in ("", odometry.frame) and not odometry.frame.startswith("/"):
+            self._link = (odometry.frame, IDENTITY)
+            return odometry
         pose = self.between(self.planning, "")
         if pose is not None:  # else the last one serves the stop
             self._link = (self.name(self.planning), pose)
         frame, pose = self._link
-        if pose is IDENTITY and frame == odometry.frame:
-            return odometry
         return placed_odometry(odometry, pose, frame)
 
     def forget_the_past(self) -> None:

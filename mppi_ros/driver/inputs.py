@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from typing import TypeVar
 
 from mppi_ros.core.controller import Logger, MppiController
 from mppi_ros.core.grid import Grid
@@ -14,13 +14,16 @@ from mppi_ros.driver.messages import JointStates, Odometry, Path
 from mppi_ros.driver.route import Route
 from mppi_ros.driver.sensors import Sensors
 from mppi_ros.driver.status import Reason
+from mppi_ros.driver.timebase import Timebase
 from mppi_ros.driver.vehicle import Vehicle
 
 REMIND = 10.0  # s before the same kind of bad message is logged again
 
+State = TypeVar("State", Odometry, JointStates)
+
 
 class Inputs:
-    """Fed by the control thread, with stamps in the driver's time. The watchdog asks `overdue`."""
+    """Fed by the control thread. The watchdog asks `overdue`."""
 
     def __init__(
         self,
@@ -28,10 +31,10 @@ class Inputs:
         controller: MppiController,
         forecaster: Forecaster,
         lookup: Lookup | None,
-        now: Callable[[], float],
+        time: Timebase,
         logger: Logger,
     ) -> None:
-        self._vehicle, self._now, self._logger = vehicle, now, logger
+        self._vehicle, self._time, self._logger = vehicle, time, logger
         self.frames = Frames(lookup)
         self.sensors = Sensors(vehicle)
         self.estimator = Estimator(vehicle, forecaster)
@@ -41,7 +44,8 @@ class Inputs:
         self.odometry: Odometry | None = None  # the newest, in the frame of the estimate
         self.dropped = 0
         self.last_drop = (-math.inf, "")  # its time and what was wrong
-        self._twist_check = validation.TwistCheck()
+        self._motion = validation.MotionCheck()
+        self._refusal = ""  # why the last state was not used
         self._logged: dict[str, float] = {}
         self._no_transform: tuple[float, str] | None = None  # since when, and which
 
@@ -63,39 +67,49 @@ class Inputs:
         self._vehicle = self.sensors.vehicle = self.estimator.vehicle = vehicle
         self.route.retune(vehicle.settings)
 
-    def add_odometry(self, odometry: Odometry, now: float) -> str:
+    def add_odometry(self, odometry: Odometry) -> str:
         """Returns how the pose jumped, or ""."""
-        last = self.odometry
-        if not self.sensors.use_odometry or self.sensors.missing:
+        last, sensors = self.odometry, self.sensors
+        if not sensors.use_odometry or sensors.joint_stamp == -math.inf:
             return ""  # an estimate with made-up joints would move servos there in a stop
-        cause = self._late(odometry.stamp, last.stamp if last else -math.inf, now)
-        if self.drop("state", cause or validation.check_odometry(odometry)):
+        odometry, late = self._timed(odometry, last.stamp if last else -math.inf)
+        self._refusal = late or validation.check_odometry(odometry)
+        if self._refusal:
+            self.drop("state", self._refusal)
             return ""
-        disagrees = self._twist_check(odometry, self._vehicle.settings.safety.max_jump)
+        if self._motion.is_repeat(odometry):  # no warning: many sources repeat between updates
+            self._refusal = "its pose is frozen while its twist says that it moves"
+            return ""
+        self._time.heard(odometry.stamp)
+        disagrees = self._motion.add(odometry, self._vehicle.settings.safety.max_jump)
         self.odometry = odometry = self.frames.add(odometry)
         same_frame = last is not None and last.frame == odometry.frame
-        jump = self.estimator.update(odometry.stamp, self.sensors.measure(odometry), same_frame)
+        jump = self.estimator.update(odometry.stamp, sensors.measure(odometry), same_frame)
         if jump:
             self.frames.forget_the_past()
         return jump or disagrees
 
-    def add_joints(self, joints: JointStates, now: float) -> None:
+    def add_joints(self, joints: JointStates) -> None:
         """A model without odometry gets a new estimate once all its joints are there."""
-        cause = self._late(joints.stamp, self.sensors.last_stamp(joints), now)
-        if self.drop("joint_states", cause or validation.check_joints(joints)):
-            return
         sensors, latest = self.sensors, self.estimator.latest
+        if not sensors.listens_to(joints):
+            return
+        joints, late = self._timed(joints, sensors.last_stamp(joints))
+        if self.drop("joint_states", late or validation.check_joints(joints, sensors.ranges)):
+            return
         if sensors.add(joints) and not (sensors.use_odometry or sensors.missing):
+            self._time.heard(joints.stamp)
             stamp = max(joints.stamp, latest.time) if latest else joints.stamp
             self.estimator.update(stamp, sensors.measure(None))
 
     def add_path(self, topic: str, path: Path) -> None:
         """The spline or a boundary."""
         if not self.drop(topic, validation.check_path(path)):
-            self.route.add(topic, path)
+            self.route.add(topic, path._replace(stamp=self._ages_from(path.stamp)))
 
-    def add_map(self, grid: Grid, stamp: float, frame: str) -> None:
+    def add_map(self, grid: Grid, stamp: float | None, frame: str) -> None:
         """For any thread. Many stacks publish a map that is not meant for the controller."""
+        stamp = math.inf if stamp is None else self._ages_from(stamp)
         if self._reads_map or self._vehicle.settings.safety.require_map:
             self.route.set_map(grid, stamp, frame)
         if not self._reads_map and "unread map" not in self._logged:
@@ -114,7 +128,7 @@ class Inputs:
     def drop(self, topic: str, cause: str) -> bool:
         """Counts and logs a bad message, if there is a `cause`."""
         if cause:
-            now, text = self._now(), f"dropped a message on {topic}: {cause}"
+            now, text = self._time.now(), f"dropped a message on {topic}: {cause}"
             self.dropped += 1
             self.last_drop = (now, text)
             kind = topic + "".join(filter(str.isalpha, cause))[:20]
@@ -129,8 +143,10 @@ class Inputs:
         timeout, safety = settings.state.timeout, settings.safety
         if now - self.state_stamp > timeout:
             joints = ", ".join(self.sensors.missing)
-            waiting = Halt(Reason.NO_STATE, joints and f"joint_states has no {joints}")
-            return waiting, Halt(Reason.STALE_STATE, f"no valid state for {timeout:g} s")
+            refused = self._refusal and f"the last was refused: {self._refusal}"
+            cause = f"joint_states has no {joints}" if joints else refused
+            stale = "; ".join(filter(None, (f"no valid state for {timeout:g} s", cause)))
+            return Halt(Reason.NO_STATE, cause), Halt(Reason.STALE_STATE, stale)
         since, which = self._no_transform or (math.inf, "")
         if now - since > timeout:
             return Halt(Reason.AWAITING_TRANSFORM, which), Halt(Reason.NO_TRANSFORM, which)
@@ -143,9 +159,17 @@ class Inputs:
             return waiting, Halt(Reason.STALE_MAP, stale)
         return None
 
-    def _late(self, stamp: float, last: float, now: float) -> str:
-        timeout = self._vehicle.settings.state.timeout
-        return validation.check_stamp(stamp, last, now, timeout)
+    def _timed(self, message: State, last: float) -> tuple[State, str]:
+        """`message` stamped in the driver's time, and what is wrong with that stamp."""
+        now, timeout = self._time.now(), self._vehicle.settings.state.timeout
+        if offset := self._time.offset:
+            message = message._replace(stamp=message.stamp + offset)
+        return message, validation.check_stamp(message.stamp, last, now, timeout)
+
+    def _ages_from(self, stamp: float) -> float:
+        """For a path or map: its stamp in the driver's time, or its arrival if that is unusable."""
+        now = self._time.now()
+        return min(now, stamp + self._time.offset) if stamp else now
 
 
 def _too_old(stamp: float | None, now: float, timeout: float) -> bool:

@@ -4,70 +4,69 @@ import math
 from collections.abc import Callable, Sequence
 
 from mppi_ros.driver.messages import Command
+from mppi_ros.driver.targets import encode
 from mppi_ros.driver.timeline import Timeline, mean_action
-from mppi_ros.driver.vehicle import VELOCITIES, Vehicle
+from mppi_ros.driver.vehicle import Vehicle
 
 OVERSPEED = 1.02  # of limits.max_speed: no more drive above it
 PERIOD_GAIN = 0.2  # of each interval between commands in the running mean
+LONGEST_STEP = 0.1  # s of a ramp that one command makes up for: a larger step locks the wheels
 
 
 class Outlet:
     """Remembers what was planned and sent. Call it under the driver's lock."""
 
-    def __init__(self, vehicle: Vehicle, publish: Callable[[Command], None]) -> None:
-        self.vehicle = vehicle
-        self._publish = publish
+    def __init__(
+        self, vehicle: Vehicle, publish: Callable[[Command], None], stamp: Callable[[float], float]
+    ) -> None:
+        self.vehicle, self._publish, self._stamp = vehicle, publish, stamp
         self.action = vehicle.in_range([0.0] * len(vehicle.actuators))  # the last one sent
         self.intended = self.action  # the last one planned, before any was held back
         self.speed = 0.0  # m/s: the last speed command
+        self.moving = 0.0  # m/s: how fast the vehicle was to be when that arrived
         self.time = -math.inf  # of the last command
         self.period = 1.0 / vehicle.settings.control.max_rate  # s between commands, lately
         self.sent, self.planned = Timeline(self.action), Timeline(self.action)
 
-    def drive(self, now: float, stamp: float, action: Sequence[float], speed: float) -> None:
+    def drive(self, now: float, action: Sequence[float], speed: float) -> None:
         """Sends a planned action. `speed` is the vehicle's when its acceleration takes effect.
 
         The plan starts after the longest delay, so quicker actions are held back to arrive with
         the slowest. Sent at once they would act on a state that the plan never saw.
         """
         vehicle = self.vehicle
-        self.intended = list(action)
+        self.intended, due = list(action), list(action)
         self.planned.append(now, action)
-        due = list(action)
         for index, delay in enumerate(vehicle.delays.tolist()):
             if delay < vehicle.delay:
                 start = now - (vehicle.delay - delay)
                 due[index] = mean_action(self.planned.rows, index, start, start + self.period)
-        drive, top = (
-            vehicle.roles.get("acceleration"),
-            OVERSPEED * vehicle.settings.limits.max_speed,
-        )
-        if drive is not None and abs(speed) > top and due[drive] * speed > 0.0:
+        drive = vehicle.roles.get("acceleration")
+        too_fast = abs(speed) > OVERSPEED * vehicle.settings.limits.max_speed
+        if too_fast and drive is not None and due[drive] * speed > 0.0:
             due[drive] = 0.0  # whatever the costs prefer
         due = self._guarded(now, due)
-        self._send(now, stamp, due, speed, self._speed_command(now, due, speed))
+        self._send(now, due, speed, self._speed_command(now, due, speed))
 
-    def stop(self, now: float, stamp: float, action: Sequence[float], speed: float) -> None:
+    def stop(self, now: float, action: Sequence[float], speed: float) -> None:
         """Sends an action of the stop at once. Its speed command only ever falls."""
         action = self.intended = self._guarded(now, action)
         self.planned.append(now, action)
-        command, index = self._speed_command(now, action, speed), self._looped
+        command, index = self._speed_command(now, action, speed), self.vehicle.looped
         if index is not None:
             # As a ramp in time, it brakes as hard through a loop of any gain.
-            ramp = abs(self.speed) - abs(action[index]) * min(now - self.time, 1.0)
+            ramp = abs(self.speed) - abs(action[index]) * self.step(now)
             size = min(ramp, command * math.copysign(1.0, self.speed))
             command = math.copysign(size, self.speed) if size > 0.0 and action[index] else 0.0
-        self._send(now, stamp, action, speed, command)
+        self._send(now, action, speed, command)
 
-    def last_word(self, now: float, stamp: float, action: Sequence[float]) -> None:
+    def last_word(self, now: float, action: Sequence[float]) -> None:
         """Sends `action` with a speed of 0, past the rate limits: no later command will come."""
-        self._send(now, stamp, self.vehicle.in_range(action), 0.0, 0.0)
+        self._send(now, self.vehicle.in_range(action), 0.0, 0.0)
 
-    @property
-    def _looped(self) -> int | None:
-        """The index of the acceleration, if it is sent as a speed."""
-        direct = self.vehicle.settings.command.type in ("array", "ackermann_acceleration")
-        return None if direct else self.vehicle.roles.get("acceleration")
+    def step(self, now: float) -> float:
+        """The seconds by which a command sent `now` moves a ramp on."""
+        return min(now - self.time, LONGEST_STEP)
 
     def _guarded(self, now: float, action: Sequence[float]) -> list[float]:
         """Finite, within its rate of the last action, and within range."""
@@ -75,8 +74,9 @@ class Outlet:
         limited = []
         for value, last, limits in zip(action, self.action, self.vehicle.actuators, strict=True):
             reach = limits.rate * elapsed
-            limited.append(min(max(value, last - reach), last + reach) if value == value else last)
-        return self.vehicle.in_range(limited)
+            near = min(max(value, last - reach), last + reach) if value == value else last
+            limited.append(min(max(near, limits.min), limits.max))
+        return limited
 
     def _loop_gain(self, slowing: bool) -> float:
         """Mean acceleration per step in speed (1/s), over the time T until the next command.
@@ -89,21 +89,19 @@ class Outlet:
 
     def _speed_command(self, now: float, action: list[float], speed: float) -> float:
         """The one that makes the speed loop deliver the action's acceleration."""
-        index, limits = self._looped, self.vehicle.settings.limits
+        index, limits = self.vehicle.looped, self.vehicle.settings.limits
         if index is None or not math.isfinite(speed):
             return 0.0
         command = speed + action[index] / self._loop_gain(action[index] * speed < 0.0)
         # A limit that was just lowered is approached gently: a step would lock the wheels.
-        eased = abs(self.speed) - 0.5 * limits.braking * min(now - self.time, 1.0)
+        eased = abs(self.speed) - 0.5 * limits.braking * self.step(now)
         top = max(limits.max_speed, eased)
         return min(max(command, -top if self.vehicle.reverses else 0.0), top)
 
-    def _send(
-        self, now: float, stamp: float, action: list[float], speed: float, command: float
-    ) -> None:
+    def _send(self, now: float, action: list[float], speed: float, command: float) -> None:
         """Publishes, and notes what the vehicle will really do at `speed`."""
-        self._publish(encode(self.vehicle, stamp, action, command))
-        delivered, index = action, self._looped
+        self._publish(encode(self.vehicle, self._stamp(now), action, command))
+        delivered, index = action, self.vehicle.looped
         if index is not None and math.isfinite(speed):
             delivered = action.copy()
             delivered[index] = (command - speed) * self._loop_gain((command - speed) * speed < 0.0)
@@ -112,23 +110,4 @@ class Outlet:
         timeout = self.vehicle.settings.state.timeout
         if 0.0 < now - self.time < timeout:
             self.period += PERIOD_GAIN * (now - self.time - self.period)
-        self.action, self.speed, self.time = action, command, now
-
-
-def encode(vehicle: Vehicle, stamp: float, action: list[float], speed: float) -> Command:
-    """`action` as `command.type`. `speed` is sent if no action is the speed itself."""
-    output, roles = vehicle.settings.command, vehicle.roles
-    values = {role: action[index] for role, index in roles.items()}
-    speed = values.get("speed", speed)
-    steering = output.steering_gain * values.get("steering", 0.0) + output.steering_offset
-    if output.type == "ackermann":
-        return Command(stamp, tuple(action), steering, speed)
-    if output.type == "ackermann_acceleration":
-        return Command(stamp, tuple(action), steering, acceleration=values["acceleration"])
-    if output.type == "array":
-        steered = roles.get("steering")
-        return Command(stamp, tuple(steering if i == steered else a for i, a in enumerate(action)))
-    if "yaw_rate" not in values:
-        values["yaw_rate"] = speed * math.tan(steering) / vehicle.wheelbase
-    twist = {role: values.get(role, 0.0) for role in VELOCITIES} | {"speed": speed}
-    return Command(stamp, tuple(action), **twist)
+        self.action, self.speed, self.moving, self.time = action, command, speed, now

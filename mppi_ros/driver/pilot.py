@@ -14,6 +14,7 @@ from mppi_ros.driver.inputs import Inputs
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.status import Reason
 from mppi_ros.driver.supervisor import Supervisor
+from mppi_ros.driver.timebase import Timebase
 from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.settings import build
 
@@ -30,8 +31,9 @@ class Pilot:
         inputs: Inputs,
         supervisor: Supervisor,
         forecaster: Forecaster,
+        timebase: Timebase,
     ) -> None:
-        self._controller, self._inputs = controller, inputs
+        self._controller, self._inputs, self._now = controller, inputs, timebase.now
         self._supervisor, self._forecaster = supervisor, forecaster
         self._vehicle = supervisor.outlet.vehicle
         self.hindsight = Hindsight(supervisor.outlet)
@@ -63,8 +65,10 @@ class Pilot:
     def step(self) -> bool:
         """Everything between a state and its command."""
         supervisor, estimate = self._supervisor, self._inputs.estimator.latest
-        now = supervisor.now()
-        if estimate is None or estimate is self._used or now < self._due or not self._ready(now):
+        if estimate is None or estimate is self._used:
+            return False
+        now = self._now()
+        if now < self._due or not self._ready(now):
             return False
         supervisor.busy_since = now
         state, speed = self._forecaster.project(estimate, now + self._latency)
@@ -74,7 +78,7 @@ class Pilot:
         supervisor.busy_since = math.inf
 
         self._used, self._unreviewed = estimate, (action, speed)
-        self._latency += LATENCY_GAIN * (min(supervisor.now() - now, 0.1) - self._latency)
+        self._latency += LATENCY_GAIN * (min(self._now() - now, 0.1) - self._latency)
         # A state that comes a little early is not skipped, and the mean rate still holds.
         period = 1.0 / self._vehicle.settings.control.max_rate
         self._due = max(self._due + period, now + 0.5 * period)
@@ -87,7 +91,7 @@ class Pilot:
         unreviewed, self._unreviewed = self._unreviewed, None
         if unreviewed is None or estimate is None:
             return
-        now = supervisor.busy_since = supervisor.now()
+        now = supervisor.busy_since = self._now()
         plan = Plan(self._controller, self._vehicle, estimate.epoch)
         self.solver_status = plan.status
         halt = self._judge(plan, now)

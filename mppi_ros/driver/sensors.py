@@ -13,6 +13,7 @@ import math
 
 from mppi_ros.driver.frames import compose, wrapped
 from mppi_ros.driver.messages import JointStates, Odometry
+from mppi_ros.driver.validation import MAX_COORDINATE
 from mppi_ros.driver.vehicle import Vehicle
 
 MAX_JOINTS = 1000  # names remembered
@@ -31,6 +32,10 @@ class Sensors:
             self._fields = model.joint_fields()
             fields = fields - {field for pair in self._fields.values() for field in pair}
         self.use_odometry = {"x", "y"} <= fields or ("speed" in fields and not self._required)
+        # The largest position of each joint that is read by name.
+        self.ranges = dict.fromkeys((*self._fields, *self._required), MAX_COORDINATE)
+        self.ranges |= dict.fromkeys(vehicle.settings.state.steering_joints, math.pi / 2)
+        self._observes = hasattr(model, "observe")
         self._joints: dict[str, tuple[float, float]] = {}
         self._stamps: dict[str, float] = {}
         self._unused: dict[str, float] = {}  # state fields that joints measured since `measure`
@@ -38,12 +43,18 @@ class Sensors:
     @property
     def joint_stamp(self) -> float:
         """Of the oldest required joint: inf if there is none, -inf if one is missing."""
-        return min((self._stamps.get(name, -math.inf) for name in self._required), default=math.inf)
+        if not self._required:
+            return math.inf
+        return min(self._stamps.get(name, -math.inf) for name in self._required)
 
     @property
     def missing(self) -> list[str]:
         """The required joints that were never heard of."""
         return [name for name in self._required if name not in self._stamps]
+
+    def listens_to(self, joints: JointStates) -> bool:
+        """False for joints that are none of the model's business, such as a car's wheels."""
+        return self._observes or not self.ranges.keys().isdisjoint(joints.names)
 
     def last_stamp(self, joints: JointStates) -> float:
         """When any of these joints was last measured."""
@@ -66,7 +77,7 @@ class Sensors:
             read["steering_angle"] = sum(self._joints[name][0] for name in steered) / len(steered)
         fields = read.keys() & self.vehicle.state_index.keys()
         self._unused |= {name: read[name] for name in fields}
-        return bool(fields) or hasattr(self.vehicle.settings.model, "observe")
+        return bool(fields) or self._observes
 
     def _difference(self, name: str, position: float, stamp: float) -> float:
         """A joint's velocity from its last two positions; NaN if they are too far apart in time."""
@@ -80,19 +91,17 @@ class Sensors:
         measured, self._unused = self._unused, {}
         if odometry is not None:
             measured |= self._from_odometry(odometry)
-        model = self.vehicle.settings.model
-        if hasattr(model, "observe") and not self.missing:
-            measured |= model.observe(odometry, self._joints)
-        fields = self.vehicle.state_index
-        return {
-            name: value for name, value in measured.items() if name in fields and value == value
-        }
+        if self._observes and not self.missing:
+            measured |= self.vehicle.settings.model.observe(odometry, self._joints)
+        fields, finite = self.vehicle.state_index, math.isfinite
+        return {name: value for name, value in measured.items() if name in fields and finite(value)}
 
     def _from_odometry(self, odometry: Odometry) -> dict[str, float]:
         """Moved from the point where it is measured to the model's."""
         where = self.vehicle.settings.state
-        sensor = (odometry.position[0], odometry.position[1], odometry.yaw)
-        x, y, yaw = compose(sensor, (-where.offset_x, -where.offset_y, 0.0))
+        x, y, yaw = odometry.position[0], odometry.position[1], odometry.yaw
+        if where.offset_x or where.offset_y:
+            x, y, _ = compose((x, y, yaw), (-where.offset_x, -where.offset_y, 0.0))
         forward, sideways, _ = odometry.linear
         turning = odometry.angular[2]
         speed = forward + turning * where.offset_y

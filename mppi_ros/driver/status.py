@@ -70,6 +70,6 @@ class Status(NamedTuple):
     extra_delay: float  # s, estimated beyond the declared delays
     effective_samples: float
     diverged_rollouts: int  # so far
-    prediction_error: float  # m: running mean of how far a prediction over 0.5 s misses
+    prediction_error: float  # m: running mean of how far a prediction over 0.5 s misses, or nan
     dropped: int  # bad messages so far
     cost_shares: dict[str, float]  # of the last plan, by label; they sum to 1

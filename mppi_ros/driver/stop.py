@@ -5,7 +5,8 @@ new state.
 """
 
 import math
-from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,10 @@ from mppi_ros.driver.frames import compose
 from mppi_ros.driver.outlet import Outlet
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.pursuit import GRIPPING, Pursuit, braking_to_spare
-from mppi_ros.driver.vehicle import VELOCITIES
+from mppi_ros.driver.validation import MOVING
 
 TAPER = 0.2  # s: time constant of the last braking, if brakes could drive the vehicle backwards
 STILL = 0.05  # m/s
-ROLLING = 0.5  # m/s: clearly more than the noise of a vehicle at rest
 SETTLE = 0.4  # s that a vehicle must seem still: dead reckoning may be early
 
 
@@ -27,7 +27,6 @@ class Stop:
 
     def __init__(self, outlet: Outlet, forecaster: Forecaster, plan: Plan | None) -> None:
         self._outlet, self._forecaster, self._plan = outlet, forecaster, plan
-        self._pursuit = Pursuit(plan) if plan and plan.vehicle.planar else None
         self._estimate: Estimate | None = None  # the newest that was used
         self._reckoned: Estimate | None = None  # that, carried forward to the last command
         self._direction = 0.0 if outlet.vehicle.reverses else 1.0  # of travel when the stop began
@@ -35,30 +34,28 @@ class Stop:
         self._still_since = -math.inf if plan is None else math.inf
         self.standing = self._has_stood = plan is None
 
-    def send(self, now: float, stamp: float, estimate: Estimate | None, grip: float) -> None:
-        """Publishes the next command."""
-        outlet, vehicle = self._outlet, self._outlet.vehicle
-        self._rest = self._rest or self._rest_action(estimate)
-        if self._rest is None:
-            return
-        action, roles = self._rest.copy(), vehicle.roles
-        speed = 0.0
-        if roles.keys() & {"acceleration", "speed"}:
-            state = self._project(now, estimate)
-            sent_speed = outlet.action[roles["speed"]] if "speed" in roles else 0.0
-            speed = vehicle.ground_speed(state) if "speed" in vehicle.state_index else sent_speed
-            self._direction = self._direction or math.copysign(1.0, sent_speed or speed)
-            dt = min(now - outlet.time, 1.0)
-            curvature, braking = self._follow(state, speed, grip, dt)
+    def send(self, now: float, estimate: Estimate | None, grip: float) -> Exception | None:
+        """Publishes the next command. If the model fails, it does without and returns the error."""
+        outlet, vehicle, dt = self._outlet, self._outlet.vehicle, self._outlet.step(now)
+        failure, speed, curvature, braking = None, 0.0, None, 0.0
+        try:
+            self._rest = self._rest or self._rest_action(vehicle.settings.model, estimate)
+            if vehicle.roles.keys() & {"acceleration", "speed"}:
+                speed, curvature, braking = self._follow(self._project(now, estimate), grip, dt)
+        except Exception as error:
+            failure, self._rest = error, self._rest or self._rest_action(None, None)
+            speed, braking = self._without_the_model(grip, dt)
+        if self._rest is not None:
+            action, before, roles = self._rest.copy(), outlet.action, vehicle.roles
             self._slow_down(action, dt, speed, braking)
             self._steer(action, curvature)
-        before = outlet.action
-        outlet.stop(now, stamp, action, speed)
-        others = set(range(len(action))) - {roles.get("acceleration"), roles.get("steering")}
-        ramping = any(outlet.action[index] != before[index] for index in others)
-        self._settle(now, speed, ramping or outlet.speed != 0.0)
+            outlet.stop(now, action, speed)
+            others = set(range(len(action))) - {roles.get("acceleration"), roles.get("steering")}
+            ramping = any(outlet.action[index] != before[index] for index in others)
+            self._settle(now, speed, ramping or outlet.speed != 0.0)
+        return failure
 
-    def cut_short(self, now: float, stamp: float, grip: float) -> None:
+    def cut_short(self, now: float, grip: float) -> None:
         """Publishes what is safe to hold for ever, in a stop that there is no time to finish."""
         if self._rest is None:
             return
@@ -67,7 +64,11 @@ class Stop:
             brakes = role == "acceleration" and self._holding
             action[index] = -vehicle.braking(grip) if brakes else 0.0
         self._steer(action, None)
-        self._outlet.last_word(now, stamp, action)
+        self._outlet.last_word(now, action)
+
+    @cached_property
+    def _pursuit(self) -> Pursuit | None:
+        return Pursuit(self._plan) if self._plan and self._plan.vehicle.planar else None
 
     @property
     def _holding(self) -> float:
@@ -79,17 +80,17 @@ class Stop:
         """Standing: nothing is `commanded` any more, and the vehicle has seemed still a while."""
         resting = self._still_since <= now
         forward = abs(speed) if resting else speed * self._direction
-        if commanded or forward > (ROLLING if resting else STILL):
+        if commanded or forward > (MOVING if resting else STILL):
             self._still_since = math.inf
         elif not resting:
             self._still_since = now
         self.standing = now - self._still_since >= SETTLE + self._forecaster.delay
         self._has_stood |= self.standing
 
-    def _rest_action(self, estimate: Estimate | None) -> list[float] | None:
+    def _rest_action(self, model: Any, estimate: Estimate | None) -> list[float] | None:
         """Where each action ends. None while that depends on a state or command yet to come."""
-        vehicle, model = self._outlet.vehicle, self._outlet.vehicle.settings.model
-        rest: Sequence[float] | None = vehicle.settings.safety.stop_action
+        vehicle = self._outlet.vehicle
+        rest: Any = vehicle.settings.safety.stop_action
         if not rest and hasattr(model, "stop"):
             rest = model.stop(estimate and vehicle.state_type(*estimate.state.tolist()))
             if rest is None:
@@ -127,45 +128,63 @@ class Stop:
         return Estimate(estimate.time, state, plan.epoch)
 
     def _follow(
-        self, state: np.ndarray, speed: float, grip: float, dt: float
-    ) -> tuple[float | None, float]:
-        """The curvature to drive (None keeps the present one), and the deceleration."""
-        vehicle, predictor = self._outlet.vehicle, self._forecaster.predictor
-        curvature, braking = None, vehicle.braking(grip)
-        if self._pursuit and self._still_since == math.inf and abs(speed) > STILL:
-            curvature = self._pursuit.curvature(vehicle, state, speed)
-        if self._pursuit is None or curvature is None or "steering" not in vehicle.roles:
-            return curvature, braking
-        has_tyres = "grip" in vehicle.settings.model._fields and hasattr(predictor, "rollouts")
-        if not (has_tyres and speed > GRIPPING and "acceleration" in vehicle.roles):
-            return curvature, braking_to_spare(vehicle, speed, curvature, grip)
-        last = self._outlet.action[vehicle.roles["steering"]]
-        angles = (last, math.atan(vehicle.wheelbase * curvature))
-        steering, braking = self._pursuit.search(vehicle, predictor, state, angles, grip, dt)
-        return math.tan(steering) / vehicle.wheelbase, braking
+        self, state: np.ndarray, grip: float, dt: float
+    ) -> tuple[float, float | None, float]:
+        """The speed, the curvature to drive (None keeps the present one), and the deceleration."""
+        vehicle, sent = self._outlet.vehicle, self._sent("speed")
+        speed = vehicle.ground_speed(state) if "speed" in vehicle.state_index else sent
+        self._direction = self._direction or math.copysign(1.0, sent or speed)
+        # Once it has stood, a vehicle that moves is being pushed, and the plan is history.
+        moves = self._still_since == math.inf and abs(speed) > STILL and not self._has_stood
+        pursuit = self._pursuit if moves else None
+        curvature = pursuit.curvature(vehicle, state, speed) if pursuit else None
+        if pursuit is None or curvature is None or "steering" not in vehicle.roles:
+            return speed, curvature, vehicle.braking(grip)
+        has_tyres = "grip" in vehicle.settings.model._fields and "acceleration" in vehicle.roles
+        if not (has_tyres and speed > GRIPPING):
+            return speed, curvature, braking_to_spare(vehicle, speed, curvature, grip)
+        angles = (self._sent("steering"), math.atan(vehicle.wheelbase * curvature))
+        predictor = self._forecaster.predictor
+        steering, braking = pursuit.search(vehicle, predictor, state, angles, grip, dt)
+        return speed, math.tan(steering) / vehicle.wheelbase, braking
+
+    def _without_the_model(self, grip: float, dt: float) -> tuple[float, float]:
+        """The speed, by the commands alone, and the deceleration with the steering held."""
+        outlet, vehicle = self._outlet, self._outlet.vehicle
+        speed = self._sent("speed") or outlet.moving + self._sent("acceleration") * dt
+        self._direction = self._direction or math.copysign(1.0, speed)
+        speed = speed if speed * self._direction > 0.0 else 0.0
+        curvature = math.tan(self._sent("steering")) / (vehicle.wheelbase or math.inf)
+        return speed, braking_to_spare(vehicle, speed, curvature, grip)
+
+    def _sent(self, role: str) -> float:
+        """The last action of a role; 0 if the model has none."""
+        index = self._outlet.vehicle.roles.get(role)
+        return 0.0 if index is None else self._outlet.action[index]
 
     def _slow_down(self, action: list[float], dt: float, speed: float, braking: float) -> None:
         """Sets the actions that drive."""
-        outlet, roles = self._outlet, self._outlet.vehicle.roles
+        roles = self._outlet.vehicle.roles
         if "speed" in roles:  # all velocities shrink together, which keeps the vehicle's course
-            last = {role: outlet.action[roles[role]] for role in VELOCITIES if role in roles}
-            size = math.hypot(last["speed"], last.get("lateral_speed", 0.0))
+            size = math.hypot(self._sent("speed"), self._sent("lateral_speed"))
             share = max(1.0 - braking * dt / size, 0.0) if size else 0.0
-            for role, value in last.items():
-                action[roles[role]] = share * value
+            for role, index in self._outlet.vehicle.velocities.items():
+                action[index] = share * self._sent(role)
+        if "speed" in roles or "acceleration" not in roles:
             return
         forward = max(speed * self._direction, 0.0)
         if not self._holding:
             braking = 0.0 if self._has_stood else min(braking, forward / TAPER)
         elif self._has_stood:  # rolling again: the brake comes on with speed, not with a jolt
-            braking = min(braking, self._holding + max(forward - ROLLING, 0.0) / TAPER)
+            braking = min(braking, self._holding + max(forward - MOVING, 0.0) / TAPER)
         action[roles["acceleration"]] = 0.0 - self._direction * braking
 
     def _steer(self, action: list[float], curvature: float | None) -> None:
-        roles, wheelbase = self._outlet.vehicle.roles, self._outlet.vehicle.wheelbase
-        if "steering" in roles and curvature is None:
-            action[roles["steering"]] = self._outlet.action[roles["steering"]]
-        elif "steering" in roles and curvature is not None:
-            action[roles["steering"]] = math.atan(self._direction * wheelbase * curvature)
-        elif curvature is not None and roles.keys() & VELOCITIES == {"speed", "yaw_rate"}:
+        vehicle, roles = self._outlet.vehicle, self._outlet.vehicle.roles
+        if "steering" in roles:
+            angle = self._sent("steering")
+            if curvature is not None:
+                angle = math.atan(self._direction * vehicle.wheelbase * curvature)
+            action[roles["steering"]] = angle
+        elif curvature is not None and vehicle.velocities.keys() == {"speed", "yaw_rate"}:
             action[roles["yaw_rate"]] = curvature * abs(action[roles["speed"]])

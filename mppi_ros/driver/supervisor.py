@@ -6,7 +6,7 @@ and a plan that arrives after a stop has begun is never sent.
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from mppi_ros.core.controller import Logger
 from mppi_ros.driver.arming import Arming, Halt
@@ -16,31 +16,26 @@ from mppi_ros.driver.outlet import Outlet
 from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.status import Reason
 from mppi_ros.driver.stop import Stop
+from mppi_ros.driver.timebase import Timebase
 
-CLOCK_JITTER = 0.02  # s that a clock may step back without that being a jump
+LONGEST_SILENCE = 0.045  # s between the watchdog's commands, whatever control.max_rate
 
 
 class Supervisor:
     """Every method may be called from any thread."""
 
-    def __init__(
-        self,
-        outlet: Outlet,
-        clock: Callable[[], float],
-        logger: Logger,
-        inputs: Callable[[], Inputs],
-    ) -> None:
-        self.outlet, self._clock, self._logger, self._inputs = outlet, clock, logger, inputs
+    def __init__(self, outlet: Outlet, inputs: Inputs, time: Timebase, logger: Logger) -> None:
+        self.outlet, self._inputs, self._time, self._logger = outlet, inputs, time, logger
         self.lock = threading.RLock()
         self.arming = Arming(outlet.vehicle.settings.start_enabled)
         self.forecaster = Forecaster(outlet)
         self.plan: Plan | None = None  # the last good one
         self.grip = 1.0
         self.busy_since = math.inf  # when the control thread called the solver
-        self.has_driven = False  # until then, missing inputs are no fault
-        self.offset = 0.0  # s: the driver's time, which never runs back, less the clock's
-        self._time = self._enabled = self._last_plan = -math.inf
-        self._interval = 0.0  # s between the last two plans that were sent
+        self._has_driven = False  # until then, missing inputs are no fault
+        self._grace_ends = -math.inf  # nor are they just after enabling, until it drives
+        self._last_plan = -math.inf  # when one was sent
+        self._interval = 0.0  # s between the last two
         self._stop: Stop | None = None
 
     @property
@@ -49,22 +44,12 @@ class Supervisor:
         stop = self._stop
         return stop is not None and stop.standing
 
-    def now(self) -> float:
-        """The driver's time."""
-        with self.lock:
-            back = self._time - (self._clock() + self.offset)
-            if back > CLOCK_JITTER:
-                self.offset += back
-                self.fault(Halt(Reason.TIME_JUMP, f"by {back:.2f} s"))
-            elif not back >= 0.0:
-                self._time = self._clock() + self.offset
-            return self._time
-
     def fault(self, halt: Halt) -> None:
-        """Latches, unless the vehicle is still waiting to drive for the first time."""
+        """Stops until enabled, unless the vehicle is still waiting to drive for the first time."""
         with self.lock:
-            if self.has_driven:
-                self.arming.latch(halt)
+            self._now()  # a jump of the clock comes first: it explains the rest
+            self._fault(halt)
+        self.watch()
 
     def latch(self, halt: Halt) -> None:
         """Stops until enabled."""
@@ -85,45 +70,53 @@ class Supervisor:
             if latched is not None and latched.reason is Reason.SHUTDOWN:
                 return False, str(latched)
             if latched is not None:
-                self._enabled = self.now()
+                self._grace_ends = self._now() + 2.0 * self.outlet.vehicle.settings.state.timeout
                 self.arming.arm()
         return True, "enabled"
+
+    def reset(self) -> None:
+        """Stops, forgets the fault, and waits for inputs as at the start."""
+        with self.lock:
+            self.arming.clear_fault()
+            self._has_driven = False
+        self.watch()
 
     def drive(self, action: Sequence[float], speed: float, resume: bool = False) -> None:
         """Sends a planned action, unless a stop has come first."""
         with self.lock:
-            now = self.now()
-            self._check_deadline(now)
+            now = self._now()
             if self.arming.latched or (self.arming.paused and not resume):
                 return
             if resume:
-                if self._inputs().overdue(now):
+                if self._inputs.overdue(now):
                     return
                 self.arming.pause(None)
-                self._stop, self.has_driven = None, True
-            self.outlet.drive(now, now - self.offset, action, speed)
+                self._stop, self._has_driven, self._grace_ends = None, True, -math.inf
+            self.outlet.drive(now, action, speed)
             self._interval, self._last_plan = 0.0 if resume else now - self._last_plan, now
 
     def watch(self) -> None:
         """Looks for timeouts, and sends the stop if the vehicle is not to drive."""
         with self.lock:
-            now = self.now()
-            self._check_deadline(now)
+            now = self._now()
             self._check_inputs(now)
-            begins = self.arming.halt is not None and self._stop is None
-            if begins:
-                self._stop = Stop(self.outlet, self.forecaster, self.plan)
-            period = 0.9 / self.outlet.vehicle.settings.control.max_rate
-            if begins or now - self.outlet.time >= min(period, 0.045):
-                self._send_without_solver(now)
+            period = min(0.9 / self.outlet.vehicle.settings.control.max_rate, LONGEST_SILENCE)
+            due = now - self.outlet.time >= period
+            if due and self.arming.halt is None:
+                self._bridge(now)
+            if self.arming.halt is not None and self._stop is None:
+                self._stop, due = Stop(self.outlet, self.forecaster, self.plan), True
+            if due and self._stop is not None:
+                error = self._stop.send(now, self._inputs.estimator.latest, self.grip)
+                if error is not None:
+                    self.arming.latch(Halt.of(error))
         self.tell()
 
     def leave(self) -> None:
         """A vehicle may hold the last command for ever, so that must not be one of a ramp."""
         with self.lock:
             if self._stop is not None and not self._stop.standing:
-                now = self.now()
-                self._stop.cut_short(now, now - self.offset, self.grip)
+                self._stop.cut_short(self._now(), self.grip)
 
     def tell(self) -> None:
         """Logs what has changed. Call it without the lock: a log can block."""
@@ -133,37 +126,41 @@ class Supervisor:
             for level, message in news:
                 self._logger(level, message)
 
-    def _send_without_solver(self, now: float) -> None:
-        """The stop; or the rest of the last plan, while plans are further apart than a step."""
-        estimate, plan, vehicle = self._inputs().estimator.latest, self.plan, self.outlet.vehicle
-        if self._stop is not None:
-            try:
-                self._stop.send(now, now - self.offset, estimate, self.grip)
-            except (ArithmeticError, ValueError) as error:  # a plain stop is better than none
-                self.arming.latch(Halt(Reason.SOLVER_ERROR, f"in the stop: {error}"))
-                self._stop = Stop(self.outlet, self.forecaster, None)
-            return
-        settings = vehicle.settings
-        late = 1.25 * max(settings.mppi.dt, 1.0 / settings.control.max_rate, 0.03)
-        if plan and estimate and max(self._interval, now - self._last_plan) > late:
-            _, speed = self.forecaster.project(estimate, now)
-            action = plan.actions[plan.step_at(now + self.forecaster.delay)].tolist()
-            action = vehicle.leashed(action, self._inputs().odometry)
-            self.outlet.drive(now, now - self.offset, action, speed)
-
-    def _check_deadline(self, now: float) -> None:
-        deadline = self.outlet.vehicle.settings.control.deadline
+    def _now(self) -> float:
+        """The time, after latching the faults that it shows."""
+        now, deadline = self._time.now(), self.outlet.vehicle.settings.control.deadline
+        if jump := self._time.take_jump():
+            self._fault(Halt(Reason.TIME_JUMP, f"by {jump:.2f} s"))
         if now - self.busy_since > deadline:
             detail = f"the solver took more than control.deadline, {deadline:g} s"
-            self.fault(Halt(Reason.MISSED_DEADLINE, detail))
+            self._fault(Halt(Reason.MISSED_DEADLINE, detail))
+        return now
+
+    def _fault(self, halt: Halt) -> None:
+        if self._has_driven:
+            self.arming.latch(halt)
+
+    def _bridge(self, now: float) -> None:
+        """Sends the rest of the last plan, while plans are further apart than a step."""
+        estimate, plan, vehicle = self._inputs.estimator.latest, self.plan, self.outlet.vehicle
+        settings = vehicle.settings
+        late = 1.25 * max(settings.mppi.dt, 1.0 / settings.control.max_rate, 0.03)
+        if not (plan and estimate and max(self._interval, now - self._last_plan) > late):
+            return
+        try:
+            _, speed = self.forecaster.project(estimate, now)
+        except Exception as error:  # a model's own predictor must not end the watchdog
+            self.arming.latch(Halt.of(error))
+            return
+        action = plan.actions[plan.step_at(now + self.forecaster.delay)].tolist()
+        self.outlet.drive(now, vehicle.leashed(action, self._inputs.odometry), speed)
 
     def _check_inputs(self, now: float) -> None:
-        settings = self.outlet.vehicle.settings
-        overdue = None if self.arming.latched else self._inputs().overdue(now)
+        overdue = None if self.arming.latched else self._inputs.overdue(now)
         if overdue is not None:
             waiting, fault = overdue
-            if now - self._enabled > 2.0 * settings.state.timeout:
-                self.fault(fault)
+            if now > self._grace_ends:
+                self._fault(fault)
             self.arming.pause(waiting)
-        elif settings.limits.max_speed == 0.0:
+        elif self.outlet.vehicle.settings.limits.max_speed == 0.0:
             self.arming.pause(Halt(Reason.ZERO_SPEED))

@@ -1,6 +1,7 @@
 """What makes a message bad. Each check returns the cause, or "" for a good message."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -11,6 +12,8 @@ MAX_LENGTH = 100_000.0  # m, of a path
 MAX_COORDINATE = 1e8  # m: ten times the largest UTM coordinate
 MAX_VELOCITY = 1e3  # m/s or rad/s
 CLOCK_SKEW = 0.1  # s that a stamp may lead the clock; /clock often ticks at only 10 Hz
+MOVING = 0.5  # m/s: clearly more than the noise of a vehicle at rest
+ALIVE = 10  # changes of a pose that tell a vehicle from a bench test, whose pose stands
 
 
 def check_stamp(stamp: float, last: float, now: float, timeout: float) -> str:
@@ -35,17 +38,27 @@ def check_odometry(odometry: Odometry) -> str:
     return "" if 0.5 < length < 2.0 else "its quaternion is zero, or far from unit length"
 
 
-class TwistCheck:
-    """Notices a pose that moves on while the twist says it cannot, as a twist left at 0 does.
-
-    Such a vehicle would seem to stand, and be told to accelerate without end.
-    """
+class MotionCheck:
+    """Compares the pose with the twist: either may fail while the stamps stay fresh."""
 
     def __init__(self) -> None:
         self._first: Odometry | None = None  # of the last second
         self._stamp = self._travel = 0.0
+        self._pose: object = None
+        self._changes = 0
 
-    def __call__(self, odometry: Odometry, slack: float) -> str:
+    def is_repeat(self, odometry: Odometry) -> bool:
+        """Whether a pose that used to move is exactly the last one, although the vehicle moves."""
+        frozen = (odometry.position, odometry.orientation) == self._pose
+        return frozen and self._changes > ALIVE and math.hypot(*odometry.linear) > MOVING
+
+    def add(self, odometry: Odometry, slack: float) -> str:
+        """Says so if the pose moves on while the twist says it cannot, as a twist left at 0 does.
+
+        Such a vehicle would seem to stand, and be told to accelerate without end.
+        """
+        last, self._pose = self._pose, (odometry.position, odometry.orientation)
+        self._changes += last != self._pose
         first = self._first
         if first is None or odometry.stamp - first.stamp > 1.0:
             first = self._first = odometry
@@ -59,13 +72,16 @@ class TwistCheck:
         return f"the pose moved {moved:.2f} m while its twist accounts for {self._travel:.2f} m"
 
 
-def check_joints(joints: JointStates) -> str:
-    """One finite position and velocity for each name, where they are given at all."""
+def check_joints(joints: JointStates, ranges: Mapping[str, float] | None = None) -> str:
+    """NaN is how ros2_control says "not measured". Only a joint of `ranges` needs a position."""
     for values in (joints.positions, joints.velocities):
         if len(values) not in (0, len(joints.names)):
             return "its arrays differ in length"
-        if not math.hypot(*values) <= MAX_COORDINATE:
-            return "not finite"
+        if any(abs(value) > MAX_COORDINATE for value in values):
+            return f"not finite, or beyond {MAX_COORDINATE:g}"
+    for name, position in zip(joints.names, joints.positions, strict=False):
+        if ranges and name in ranges and not abs(position) <= ranges[name]:
+            return f"{name} is not finite, or beyond {ranges[name]:.3g}"
     return ""
 
 

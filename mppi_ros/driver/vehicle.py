@@ -48,6 +48,10 @@ class Vehicle:
         self.delay = float(self.delays.max())
         self.roles = self._roles()  # role -> index of the action
         self._check()
+        # The index of the acceleration, if it is sent as a speed to the vehicle's own speed loop.
+        direct = settings.command.type in ("array", "ackermann_acceleration")
+        self.looped = None if direct else self.roles.get("acceleration")
+        self.velocities = {role: self.roles[role] for role in VELOCITIES if role in self.roles}
 
         self.reverses = "acceleration" not in self.roles or self._brakes_reverse(predictor)
         self.wheelbase = self._wheelbase(predictor) if "steering" in self.roles else 0.0
@@ -81,14 +85,19 @@ class Vehicle:
         Otherwise they would ramp to full speed while the robot is held, and jolt it on release.
         """
         kept, settings = list(action), self.settings
-        twist = (*odometry.linear[:2], odometry.angular[2]) if odometry else ()
-        for role, measured in zip(VELOCITIES, twist, strict=False):
-            index = self.roles.get(role)
-            if index is not None:
-                lead = self.actuators[index].rate * (settings.safety.max_lead + self.delay)
-                top = math.inf if role == "yaw_rate" else settings.limits.max_speed
-                low, high = min(measured, 0.0) - lead, max(measured, 0.0) + lead
-                kept[index] = min(max(kept[index], low, -top), high, top)
+        if not (self.velocities and odometry):
+            return kept
+        twist = (odometry.linear[0], odometry.linear[1], odometry.angular[2])
+        for role, index in self.velocities.items():
+            measured = twist[VELOCITIES.index(role)]
+            lead = self.actuators[index].rate * (settings.safety.max_lead + self.delay)
+            kept[index] = min(
+                max(kept[index], min(measured, 0.0) - lead), max(measured, 0.0) + lead
+            )
+        linear = [index for role, index in self.velocities.items() if role != "yaw_rate"]
+        speed = math.hypot(*(kept[index] for index in linear))
+        for index in linear if speed > settings.limits.max_speed else ():
+            kept[index] = kept[index] / speed * settings.limits.max_speed
         return kept
 
     def _roles(self) -> dict[str, int]:
@@ -145,4 +154,5 @@ class Vehicle:
         states = self._probe(predictor, 0.5, steering=steering, speed=0.5, acceleration=resistance)
         x, y, yaw = states[25:, self.pose_index].T
         distance = np.hypot(np.diff(x), np.diff(y)).sum()
-        return float(math.tan(steering) * distance / (yaw[-1] - yaw[0] or math.inf)) or 1.0
+        length = math.tan(steering) * float(distance) / float(yaw[-1] - yaw[0] or math.inf)
+        return length if 1e-3 < abs(length) < 1e3 else 1.0  # a broken model gives no NaN command

@@ -228,7 +228,7 @@ def test_bad_messages_are_dropped_and_the_car_drives_on(cruising):
         driver.on_path(Path(0.0, points))
         driver.on_boundary("left", Path(0.0, points))
     driver.on_joint_states(JointStates(rig.clock(), ["steering_angle"], [NAN]))
-    driver.on_joint_states(JointStates(rig.clock(), ["a", "b"], [1.0]))
+    driver.on_joint_states(JointStates(rig.clock(), ["steering_angle", "b"], [1.0]))
     rig.run(0.5)
     assert driver.status().dropped == len(states) + 2 * len(paths) + 2
     assert rig.logged("driving") == 1 and driver.reason is None and rig.controller.spline is spline
