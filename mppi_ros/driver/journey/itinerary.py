@@ -38,6 +38,11 @@ class Itinerary:
         return self._index == len(self._legs) - 1
 
     @property
+    def states_heading(self) -> bool:
+        """Whether the path says how to face at its end."""
+        return self._end_yaw is not None
+
+    @property
     def spline(self) -> Spline:
         """Of the leg that is due."""
         leg = self._index, self._gears[self._index]

@@ -12,7 +12,7 @@ from mppi_ros.costs.goal import Goal
 from mppi_ros.driver.arming import Halt
 from mppi_ros.driver.journey import legs
 from mppi_ros.driver.journey.arrival import Arrival, errors
-from mppi_ros.driver.journey.itinerary import Itinerary, can_reverse
+from mppi_ros.driver.journey.itinerary import Itinerary, can_reverse, can_spin
 from mppi_ros.driver.journey.lookout import Lookout
 from mppi_ros.driver.journey.obstruction import cost_of, explain, size
 from mppi_ros.driver.journey.stall import PATIENCE, STALL, Stall
@@ -122,6 +122,8 @@ class Journey:
         self, plan: Plan, spline: Spline, itinerary: Itinerary, obstacle: float | None
     ) -> Halt | None:
         vehicle, goal = plan.vehicle, cost_of(plan.vehicle.settings, Goal)
+        if goal and not (itinerary.states_heading or can_spin(vehicle)):
+            goal = goal._replace(yaw_tolerance=math.inf)  # in a turn a car's body is not tangent
         if spline.reverse and not can_reverse(vehicle):
             return Halt(Reason.BLOCKED, "the path goes on backwards, and the vehicle cannot")
         remaining = math.inf if spline.closed else spline.length - plan.progress

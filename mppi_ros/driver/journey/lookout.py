@@ -46,13 +46,14 @@ class Lookout:
         self._looked, width = plan.start, max(min(extent(settings.footprint)), 0.1)
         reach = settings.limits.max_speed * settings.mppi.steps * settings.mppi.dt
         reach = max(reach, 3.0 * size(plan.vehicle))
-        self.obstacle = first_obstacle(self.spline, plan.progress, 0.9 * reach, grid, width / 2)
+        radius = (width + cost.margin) / 2
+        self.obstacle = first_obstacle(self.spline, plan.progress, 0.9 * reach, grid, radius)
         if cost_of(settings, Goal) is None:
             self.spline = funnelled(self.leg, self.spline, plan.progress, 2.0 * reach, grid, width)
         elif self.obstacle is not None and plan.start - self._searched >= SEARCH:
             passes = gain(plan, self.spline) > self.obstacle + width
             if idle > STALL or not passes:
-                self._search(plan, grid, (width + cost.margin) / 2)
+                self._search(plan, grid, radius)
 
     def _search(self, plan: Plan, grid: Grid, radius: float) -> None:
         self._searched, here = plan.start, complex(plan.points[0])
