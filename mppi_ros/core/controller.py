@@ -20,7 +20,7 @@ from mppi_ros.core.grid import Grid
 from mppi_ros.core.inputs import Inputs
 from mppi_ros.core.memory import new_memory
 from mppi_ros.core.plan import HIGH, LOW, SENT
-from mppi_ros.core.problem import Problem, checked, labelled, limits_of
+from mppi_ros.core.problem import Problem, attainable, checked, labelled, limits_of
 from mppi_ros.core.program import Program
 from mppi_ros.core.replay import Rollouts, Snapshot, replay
 from mppi_ros.core.scene import Scene
@@ -72,11 +72,13 @@ class MppiController:
         self.settings = checked("mppi", settings)
         named = labelled(costs)
         self.labels = tuple(named)
+        self._limits = checked("limits", limits)
+        ranges = limits_of(checked("model", model), actuators or {})
         problem = Problem(
-            checked("model", model),
+            model,
             tuple(named.values()),
-            limits_of(model, actuators or {}),
-            checked("limits", limits),
+            ranges,
+            attainable(limits, model, ranges),
             checked("footprint", footprint),
             float(settings.dt),
         )
@@ -170,7 +172,7 @@ class MppiController:
         footprint: Footprint | None = None,
     ) -> None:
         """Changes float values, with no reset or compile. A refused change changes nothing."""
-        parts = {"model": model, "limits": limits, "footprint": footprint}
+        parts: dict[str, Any] = {"model": model, "limits": limits, "footprint": footprint}
         changes = {name: checked(name, part) for name, part in parts.items() if part is not None}
         if costs is not None:
             changes["costs"] = tuple(labelled(costs).values())
@@ -180,7 +182,11 @@ class MppiController:
         if settings is not None:
             checked("mppi", settings, running=self.settings).mixing(len(self.Action._fields))
         with self.mutex:
+            if limits is not None or actuators is not None:
+                ranges = changes.get("actuators", self.problem.actuators)
+                changes["limits"] = attainable(limits or self._limits, self.problem.model, ranges)
             self._scene.change(**changes)
+            self._limits = limits or self._limits
             if settings is not None or actuators is not None:
                 self._apply(settings or self.settings)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 X, Y, LEFT, RIGHT, SPEED, HEADING, CURVATURE, COS, SIN = range(9)
 ROW = 9
 CURVATURE_SPAN = 0.25  # m to either side, so that a jagged path does not read as sharp turns
+AT_START = 0.3  # m; a path that begins this near is driven from there, whichever way it goes
 PIECES = 8  # that a segment's length is measured in
 
 Array = NDArray[np.float64]
@@ -178,7 +179,9 @@ def project(
         row = _descend(rows, closed, nearest_row(count, spacing, closed, near)[0], x, y)
         row = _round_corner(rows, spacing, closed, row, x, y)
         lost = _distance(rows, row, x, y) > rows[LEFT, row] + rows[RIGHT, row] + 1.0
-    if lost:
+    if lost and not closed and _distance(rows, 0, x, y) < AT_START:
+        row = _descend(rows, closed, 0, x, y)
+    elif lost:
         cos, sin = (math.cos(heading), math.sin(heading)) if math.isfinite(heading) else (0.0, 0.0)
         best = math.inf
         for i in range(0, count, 2):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ class Inputs:
         self.constants = buffer[shape.constants : shape.nominal]
         self.nominal = buffer[shape.nominal :].reshape(-1, shape.actions)
         self.words = buffer[: layout.CALL_HIGH + 1].view(np.uint64)  # the seed and the call
-        self.header = buffer.data  # a memoryview sets one item several times faster
+        self.header: Any = buffer.data  # a memoryview sets one item several times faster
 
     def set_sampling(self, settings: MppiSettings, actuators: Sequence[Actuator]) -> None:
         """The noise's rho, L and scales, and the weights' gamma and alpha.

@@ -14,6 +14,7 @@ from mppi_ros.core.spline import Frame as SplineFrame
 from mppi_ros.errors import InputError
 
 Part = TypeVar("Part")
+USABLE_BRAKING = 0.9  # of full braking, which leaves some for corrections
 BOUNDS = (
     ("gt", operator.gt, "above"),
     ("ge", operator.ge, "at least"),
@@ -56,14 +57,22 @@ def limits_of(model: Any, given: Mapping[str, Actuator]) -> tuple[Actuator, ...]
     return tuple(checked(f"actions.{name}", given.get(name, declared[name])) for name in declared)
 
 
+def attainable(limits: Limits, model: Any, actuators: Sequence[Actuator]) -> Limits:
+    """`limits`, counting on no more braking than a car's `acceleration` action has."""
+    brakes = dict(zip(signature(model).actuators, actuators, strict=True)).get("acceleration")
+    most = max(-USABLE_BRAKING * brakes.min, 0.01) if brakes else math.inf
+    return limits._replace(braking=most) if most < limits.braking else limits
+
+
 def checked(key: str, part: Part, running: Any = None) -> Part:
     """`part`, if its fields are within their declared bounds and may replace those of `running`."""
     if isinstance(part, type) or not hasattr(part, "_fields"):
         raise InputError(f"{key}: expected an instance of a NamedTuple class, not {part!r}")
-    for name, test, bound, words in _bounds(type(part)):
+    kind: Any = type(part)
+    for name, test, bound, words in _bounds(kind):
         if not test(getattr(part, name), bound):
             raise InputError(f"{key}.{name}: must be {words}, not {getattr(part, name)!r}")
-    for name, setting in _declared(type(part)).items() if running else ():
+    for name, setting in _declared(kind).items() if running else ():
         if not setting.live and getattr(part, name) != getattr(running, name):
             raise InputError(f"{key}.{name}: changing it needs a new controller")
     if hasattr(part, "check"):

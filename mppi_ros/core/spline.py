@@ -78,7 +78,8 @@ class Spline:
         """A point's progress along the spline and its offset to the left, in metres.
 
         With `near`, an earlier progress, it stays on that branch unless the point is far off it.
-        Otherwise it takes the nearest branch that runs the way of `yaw`, and of equals the first.
+        Otherwise it takes an open spline's start if it is there, or else the nearest branch that
+        runs the way of `yaw`, and of equals the first.
         """
         heading = math.nan if yaw is None else yaw + math.pi * self.reverse
         start = math.nan if near is None else near

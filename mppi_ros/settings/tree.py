@@ -57,7 +57,8 @@ def assign(node: Any, values: Mapping[str, Any], key: str = "", hint: Any = None
 def _children(node: Any, hint: Any) -> list[tuple[str, Any, Any]]:
     if isinstance(node, dict):
         return [(name, child, get_args(hint)[1]) for name, child in node.items()]
-    hints = _hints(type(node))
+    section: Any = type(node)
+    hints = _hints(section)
     return [(name, child, hints.get(name, type(child))) for name, child in node._asdict().items()]
 
 

@@ -78,6 +78,14 @@ def test_the_origin_follows_a_long_drive(backend):
     assert abs(state.y) < 0.3
 
 
+def test_with_weak_brakes_it_stops_before_the_end(backend):
+    controller = make(backend, [(0, 0), (30, 0)])
+    controller.update(actuators={"acceleration": Actuator(-1.0, 3.0, sigma=1.0)})
+    state = drive(controller, State(), seconds=20.0)
+    assert 29 < state.x < 30
+    assert state.speed < 0.05
+
+
 def test_a_seed_repeats_and_another_differs(backend):
     ends = [
         drive(make(backend, settings=SMALL._replace(seed=s)), State(), 0, 0.5) for s in (1, 1, 2)

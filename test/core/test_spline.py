@@ -59,6 +59,11 @@ def test_progress_stays_on_its_branch_through_a_crossing():
         assert offset == pytest.approx(1, abs=0.01)
 
 
+def test_a_new_path_is_taken_from_its_start_even_by_a_vehicle_that_faces_away():
+    hairpin = Spline([(0, 0), (4, 0), (5, 1), (4, 2), (0, 2)], left=3, right=3)
+    assert hairpin.project(0.0, 0.1, yaw=math.pi)[0] == pytest.approx(0, abs=0.1)
+
+
 def test_the_safe_speed_allows_for_turns_and_the_end():
     def safe(spline):
         table = spline.table(Limits(max_speed=30.0, braking=5.0, cornering=8.0))
