@@ -6,10 +6,12 @@ python bench/mujoco_models.py /tmp/wheels [--jobs N]
 
 import argparse
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from mppi_ros.errors import InputError
+from mppi_ros.models.mjcf import Mjcf
 from mppi_ros.settings.files import load
 from mppi_ros.sim.loop import Simulation
 
@@ -33,10 +35,14 @@ def attempt(path):
     given = {"model.file": str(path), "mppi.threads": 1}
     started = time.process_time()
     try:
-        simulation = Simulation(load("mujoco", given | (costs or {"mppi.samples": 8})), None)
+        timestep = Mjcf(str(path)).robot().model.opt.timestep
+        brief = {"mppi.samples": 8, "mppi.dt": min(10 * timestep, 0.05)}
+        simulation = Simulation(load("mujoco", given | (costs or brief)), None)
         result = simulation.run(duration=5.0 if costs else 0.1)
     except InputError as error:
         return f"refused  {path}: {str(error).removeprefix(f'model.file: {path}: ')}"
+    finally:
+        Mjcf.forget()
     status = simulation.controller.status
     notes = [
         result.message,
@@ -59,9 +65,12 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     args = parser.parse_args()
     files = [file for place in args.places for file in sorted(place.rglob("*.xml")) or [place]]
+    verdicts = Counter()
     with ProcessPoolExecutor(args.jobs) as pool:
         for line in pool.map(attempt, files):
             print(line, flush=True)
+            verdicts[line.split()[0]] += 1
+    print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))
 
 
 if __name__ == "__main__":

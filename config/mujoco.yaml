@@ -15,5 +15,7 @@
       effort: {weight: 0.01}
     command: {type: array}
     control: {max_rate: 50.0}
+    state: {smoothing: 0.0}  # a smoothed base would not fit the joints and contacts as measured
+    sim: {state_rate: 50.0}
     footprint: {length: 0.0, width: 0.0}
     track: {file: ""}

@@ -10,6 +10,7 @@
     limits: {max_speed: 12.0, braking: 6.0, cornering: 9.0}
     mppi: {samples: 64, steps: 10, dt: 0.1, correlation_time: 0.3, smallest_scale: 0.1}
     control: {max_rate: 20.0, max_extra_delay: 0.0}
+    state: {smoothing: 0.03}
     sim: {state_rate: 20.0}
     track: {file: demo}
     costs:

@@ -8,12 +8,13 @@ import mujoco
 import numpy as np
 from mujoco.rollout import Rollout
 
+from mppi_ros.core.plan import SHORTEST
 from mppi_ros.errors import InputError
 from mppi_ros.mjcf.conversion import Array, prepare, record
 from mppi_ros.mjcf.loading import CONTROL, refuse_callbacks
 from mppi_ros.mjcf.robot import Robot
 
-LONGEST_FIRST = 1.25  # the first step of a plan, in steps
+LONGEST_FIRST = 1.0 + SHORTEST  # the first step of a plan, in steps
 MAX_BYTES = min(4 * 2**30, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2)
 MAX_ROWS = 2**24  # samples x steps: the kernels count rows in float32
 
@@ -28,6 +29,7 @@ def refuse_if_too_large(robot: Robot, samples: int, variants: int, steps: int, h
     a_row = robot.physics.nbytes + robot.control.nbytes + robot.model.nsensordata * 8
     a_step = 4 * (4 * table_width(robot) + 4 * len(robot.controls) + 32)
     size = samples * variants * (_most_rows(steps, hold) * a_row + (steps + 2) * a_step)
+    size += variants * robot.model.nbuffer
     if size > MAX_BYTES or samples * steps > MAX_ROWS:
         raise InputError(
             f"mppi.samples: {samples * variants} rollouts of {steps * hold} physics steps need "

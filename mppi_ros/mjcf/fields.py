@@ -35,6 +35,7 @@ class Fields:
         self.readings: dict[str, tuple[str, str]] = {}
         self.joints: list[str] = []  # those names that give a joint's position
         self.angles: list[str] = []  # fields to which a whole turn makes no difference
+        self.integrators: dict[int, str] = {}  # by actuator: the name that gives its activation
         if base is not None:
             self._add_base(base)
         for joint in range(model.njnt):
@@ -87,7 +88,14 @@ class Fields:
         start = place_of(model, PHYSICS, Part.mjSTATE_ACT)
         for index in np.flatnonzero(model.actuator_actnum).tolist():
             name = f"{actuator_name(model, index)}_activation"
-            fields = claim(self._taken, name, "state", _numbered(model.actuator_actnum[index]))
+            parts = _numbered(model.actuator_actnum[index])
+            if integrates(
+                model, index
+            ):  # it never forgets, so a prediction could be wrong for ever
+                fields = self._readable(name, "state", parts)
+                self.integrators[index] = next(reversed(self.readings))
+            else:
+                fields = claim(self._taken, name, "state", parts)
             self._add(fields, IN_PHYSICS, start + model.actuator_actadr[index])
 
     def _add_settings(self) -> None:
@@ -134,9 +142,20 @@ def joint_name(model: Any, joint: int) -> str:
 
 def actuator_name(model: Any, index: int) -> str:
     """Its own; one with none goes by its joint's."""
-    on_joint = model.actuator_trntype[index] == int(mujoco.mjtTrn.mjTRN_JOINT)
-    joint = joint_name(model, model.actuator_trnid[index, 0]) if on_joint else ""
-    return model.actuator(index).name or joint or f"actuator_{index}"
+    joint = driven_joint(model, index)
+    unnamed = joint_name(model, joint) if joint >= 0 else f"actuator_{index}"
+    return model.actuator(index).name or unnamed
+
+
+def driven_joint(model: Any, index: int) -> int:
+    """The joint that an actuator acts on directly, or -1."""
+    direct = model.actuator_trntype[index] <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+    return int(model.actuator_trnid[index, 0]) if direct else -1
+
+
+def integrates(model: Any, index: int) -> bool:
+    """Whether an actuator's control is the rate of its activation."""
+    return bool(model.actuator_dyntype[index] == int(mujoco.mjtDyn.mjDYN_INTEGRATOR))
 
 
 def find_base(model: Any, data: Any, wanted: str) -> int | None:
@@ -160,8 +179,8 @@ def _spins_freely(model: Any, joint: int) -> bool:
     """Whether no limit, spring, tendon, equality or servo counts the hinge's turns."""
     in_tendons = model.wrap_objid[model.wrap_type == int(mujoco.mjtWrap.mjWRAP_JOINT)]
     coupled = model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)
-    on_joints = model.actuator_trntype <= int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
-    servos = model.actuator_trnid[on_joints & (model.actuator_biasprm[:, 1] != 0.0), 0]
+    stiff = (model.actuator_biasprm[:, 1] != 0.0) | (model.actuator_plugin >= 0)
+    servos = [driven_joint(model, index) for index in np.flatnonzero(stiff)]
     counted = (in_tendons, model.eq_obj1id[coupled], model.eq_obj2id[coupled], servos)
     held = model.jnt_limited[joint] or model.jnt_stiffness[joint]
     return not held and joint not in np.concatenate(counted)

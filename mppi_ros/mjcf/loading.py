@@ -23,28 +23,29 @@ CONTROL = (
     | int(Part.mjSTATE_MOCAP_QUAT)
     | int(Part.mjSTATE_USERDATA)
 )
-# Bytes of scratch memory for each worker. A worker that overflows its stack ends the process, and
-# a tight <size memory> that suits the robot's usual motion may not suit its wildest sample.
-LEAST_ARENA = 12 * 2**20
+# Bytes of scratch memory for each worker; only those that it uses are ever resident. A worker that
+# overflows its stack ends the process, and a <size memory> that suits the robot's usual motion may
+# not suit its wildest sample. Filling this much takes so long that the watchdog stops the robot.
+LEAST_ARENA = 2**29
 _CALLBACKS = [getattr(mujoco, name) for name in dir(mujoco) if name.startswith("get_mjcb_")]
 _FILTERS = (int(mujoco.mjtDyn.mjDYN_FILTER), int(mujoco.mjtDyn.mjDYN_FILTEREXACT))
 
 
-def load(path: Path) -> tuple[Any, list[float]]:
-    """The model with no delay left in it, and the delay (s) that each actuator had.
+def load(path: Path, text: bytes) -> tuple[Any, list[float]]:
+    """The model in `text` with no delay left in it, and the delay (s) that each actuator had.
 
     The driver compensates an actuator's delay, and a cost wants a sensor's value on time.
     """
     _silence()
+    name = str(path.absolute().with_suffix(".xml"))  # MuJoCo picks its parser by the suffix
     try:
-        model = mujoco.MjModel.from_xml_path(str(path))
-        if model.narena < LEAST_ARENA:
-            spec = mujoco.MjSpec.from_file(str(path))
-            spec.memory, spec.njmax, spec.nconmax, spec.nstack = LEAST_ARENA, -1, -1, -1
-            model = spec.compile()
+        spec = mujoco.MjSpec.from_file(name, include={name: text})
+        spec.memory = max(spec.memory, LEAST_ARENA)
+        spec.njmax = spec.nconmax = spec.nstack = -1
+        model = spec.compile()
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"not a valid MJCF file: {' '.join(str(error).split())}") from None
-    if reason := _unsupported(model):
+    if reason := _unsupported(model, spec):
         raise InputError(reason)
     delays = model.actuator_delay.tolist()
     model.actuator_delay[:] = model.sensor_delay[:] = model.sensor_interval[:] = 0.0
@@ -96,13 +97,22 @@ def variant(
     return model
 
 
-def _unsupported(model: Any) -> str:
+def _unsupported(model: Any, spec: Any) -> str:
+    if model.names.decode(errors="ignore").encode() != model.names:
+        return "a name is not valid UTF-8; save the file in that encoding"
+    if not 0.0 < model.opt.timestep < math.inf:
+        return f"<option timestep> must be above 0, not {model.opt.timestep:g}"
     if not model.nu:
         return "the model has no actuator to control"
     if model.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_ACTUATION):
         return 'the model has <flag actuation="disable"/>, so nothing can be controlled'
     if model.npluginstate:
         return "plugins that keep a state are not supported: a rollout cannot restore it"
+    if plugins := {each.plugin.plugin_name for each in spec.actuators} - {"", "mujoco.pid"}:
+        return f"the actuator plugin {min(plugins)} is not supported: nothing says how it stops"
+    ipc = model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_IPC)
+    if (ipc and model.nflex) or np.any(getattr(model, "flex_ipc", False)):  # by flex since 4.x
+        return "IPC contact is not supported: its state would leak from one rollout into the next"
     if mujoco.mj_stateSize(model, PHYSICS) > 1 + model.nq + model.nv + model.na + model.nhistory:
         return "plastic deformation is not supported: nothing measures it"
     custom = (

@@ -2,7 +2,7 @@
 
 import difflib
 import keyword
-import re
+import unicodedata
 from collections.abc import Iterable
 
 POSITION = ("_x", "_y", "_z")
@@ -11,8 +11,9 @@ QUATERNION = ("_qw", "_qx", "_qy", "_qz")
 
 def identifier(name: str) -> str:
     """`name` as a field: `arm/joint-1` is `arm_joint_1`, `1st` is `n1st`, `in` is `in_`."""
-    name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    name = name if name[:1].isalpha() else f"n{name}"
+    letters = unicodedata.normalize("NFKC", name)  # as Python reads names
+    name = "".join(letter if f"n{letter}".isidentifier() else "_" for letter in letters)
+    name = name if name[:1].isalpha() and name.isidentifier() else f"n{name}"
     return f"{name}_" if keyword.iskeyword(name) else name
 
 

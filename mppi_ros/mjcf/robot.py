@@ -12,9 +12,9 @@ import numpy as np
 
 from mppi_ros.core.declarations import Signature
 from mppi_ros.errors import InputError
-from mppi_ros.mjcf.controls import controls_of, holding
+from mppi_ros.mjcf.controls import controls_of, holding, setpoints
 from mppi_ros.mjcf.conversion import Array, read_state, write_state
-from mppi_ros.mjcf.fields import Fields, find_base
+from mppi_ros.mjcf.fields import Fields, find_base, joint_name
 from mppi_ros.mjcf.loading import CONTROL, PHYSICS, load
 from mppi_ros.mjcf.names import choices, identifier
 
@@ -27,7 +27,7 @@ class Robot:
     def __init__(self, path: Path, settings: Any) -> None:
         self.path, self._text = path, path.read_bytes()
         try:
-            self.model, delays = load(path)
+            self.model, delays = load(path, self._text)
             data = mujoco.MjData(self.model)
             mujoco.mj_forward(self.model, data)
         except (InputError, mujoco.FatalError) as error:
@@ -37,12 +37,16 @@ class Robot:
         if (size := len(self.fields.sources) + len(self.controls)) > MAX_NUMBERS:
             raise InputError(
                 f"model.file: {path}: its joints, sensors and actuators come to {size} numbers, "
-                f"and at most {MAX_NUMBERS} are supported"
+                f"and at most {MAX_NUMBERS} are supported. Sensors with no name do not count"
             )
         self.sources = np.array(list(self.fields.sources.values()), np.int64)
         self.delays = {control.name: delays[control.actuator] for control in self.controls}
         unmeasured = _matching("model.unmeasured", "joint", settings.unmeasured, self.fields.joints)
         self.joints = [name for name in self.fields.joints if name not in unmeasured]
+        self._setpoints = [
+            (self.fields.integrators[index], joint_name(self.model, joint), servo)
+            for index, (joint, servo) in setpoints(self.model).items()
+        ]
         bodies = [self.model.body(i).name for i in range(self.model.nbody)]
         varied = _matching("model.varied", "body", settings.varied, bodies)
         self.varied = [i for i, name in enumerate(bodies) if name in varied or not varied]
@@ -50,6 +54,8 @@ class Robot:
         self.physics = self._vector(data, PHYSICS)  # at time 0, with empty histories
         self.control = self._vector(data, CONTROL)
         self._start(data, settings.keyframe, settings.start)
+        if not np.isfinite([*self.read(data), *data.qacc]).all():
+            raise InputError(f"model.file: {path}: its starting state or forces are not finite")
         state = _named("State", dict(zip(self.fields.sources, self.read(data), strict=True)))
         state._angles = tuple(self.fields.angles)
         resting = holding(self.model, data, self.controls)
@@ -73,7 +79,7 @@ class Robot:
 
     def stop(self, state: Sequence[float] | None) -> list[float] | None:
         """See `Mjcf.stop`."""
-        if not any(control.per_length for control in self.controls):
+        if not any(control.servo for control in self.controls):
             return [0.0] * len(self.controls)
         if state is None:
             return None
@@ -81,6 +87,14 @@ class Robot:
         self.write(data, state)
         mujoco.mj_fwdPosition(self.model, data)
         return holding(self.model, data, self.controls)
+
+    def setpoints(self, joints: Mapping[str, tuple[float, float]]) -> dict[str, float]:
+        """The activations of `intvelocity` servos that `joints` lacks, as if each had caught up."""
+        return {
+            self.fields.readings[name][0]: servo.at(joints[joint][0])
+            for name, joint, servo in self._setpoints
+            if joint in joints and name not in joints
+        }
 
     def refuse_if_edited(self) -> None:
         """A process reads each file once, so that all its parts agree on what the state is."""

@@ -112,19 +112,10 @@ class Mjcf(NamedTuple):
         return self.robot().fields.readings
 
     def observe(self, odometry: Any, joints: Any) -> dict[str, float]:
-        """The base's motion out of the plane, unless the odometry is planar: level at z = 0."""
-        from mppi_ros.mjcf.conversion import euler_angles
-
-        if odometry is None or self.robot().base is None:
-            return {}
-        z, (*axis, w) = odometry.position[2], odometry.orientation
-        if not (z or axis[0] or axis[1] or odometry.linear[2] or any(odometry.angular[:2])):
-            return {}
-        angles = zip(
-            ("roll", "pitch", "yaw"), euler_angles(float(w), *map(float, axis)), strict=True
-        )
-        rates = zip(("roll_rate", "pitch_rate"), odometry.angular, strict=False)
-        return {"z": z, "vertical_speed": odometry.linear[2], **dict(angles), **dict(rates)}
+        """Servos' setpoints, and the base's motion out of the plane."""
+        robot = self.robot()
+        spatial = odometry is not None and robot.base is not None
+        return robot.setpoints(joints) | (_out_of_plane(odometry) if spatial else {})
 
     def stop(self, state: Sequence[float] | None) -> list[float] | None:
         """Position servos hold where they are, which needs a state. All other controls are 0."""
@@ -135,6 +126,18 @@ class Mjcf(NamedTuple):
         from mppi_ros.mjcf.predictor import MjcfPredictor
 
         return MjcfPredictor(self, self.robot())
+
+
+def _out_of_plane(odometry: Any) -> dict[str, float]:
+    """Nothing if the odometry is planar: exactly level at z = 0."""
+    from mppi_ros.mjcf.conversion import euler_angles
+
+    z, (*axis, w) = odometry.position[2], odometry.orientation
+    if not (z or axis[0] or axis[1] or odometry.linear[2] or any(odometry.angular[:2])):
+        return {}
+    angles = zip(("roll", "pitch", "yaw"), euler_angles(float(w), *map(float, axis)), strict=True)
+    rates = zip(("roll_rate", "pitch_rate"), odometry.angular, strict=False)
+    return {"z": z, "vertical_speed": odometry.linear[2], **dict(angles), **dict(rates)}
 
 
 @cache

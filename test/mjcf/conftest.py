@@ -12,7 +12,7 @@ SLIDER = """
   <option timestep=".01" gravity="0 0 0">{flag}</option>
   {extra}
   <worldbody>
-    <body name="cart"><joint name="slide" type="slide" axis="1 0 0"/>
+    <body name="cart"><joint name="slide" type="slide" axis="1 0 0" {joint}/>
       <geom size=".1" mass="1"/></body>
     {world}
   </worldbody>
@@ -33,11 +33,8 @@ def slider(tmp_path):
 
     def write(actuator='<motor name="push" joint="slide" ctrlrange="-1 1"/>', **parts):
         path = tmp_path / f"slider{next(NUMBERS)}.xml"
-        path.write_text(
-            SLIDER.format(
-                actuator=actuator, **dict.fromkeys(("flag", "extra", "world"), "") | parts
-            )
-        )
+        parts = dict.fromkeys(("flag", "extra", "joint", "world"), "") | parts
+        path.write_text(SLIDER.format(actuator=actuator, **parts), encoding="utf-8")
         return str(path)
 
     return write

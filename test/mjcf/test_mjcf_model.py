@@ -73,6 +73,55 @@ def test_a_stop_holds_servos_where_they_are_and_zeroes_the_rest(rover, slider):
     assert Mjcf(slider(kinds)).stop([0.2, 1.0, 0.2]) == pytest.approx([0.6, 0, 0, 0.2, 0])
 
 
+PID = '<extension><plugin plugin="mujoco.pid"/></extension>'
+
+
+@pytest.mark.parametrize(
+    "servo",
+    [
+        '<position joint="slide" gear="-2"/>',
+        '<position jointinparent="slide"/>',
+        '<general joint="slide" gainprm="3" biastype="affine" biasprm="1 -5 0"/>',
+        '<pid joint="slide" kp="5" input="pos vel ff"/>',
+        '<dcmotor joint="slide" motorconst="1" resistance="1" input="pos" controller="5 0 1"/>',
+        '<plugin joint="slide" plugin="mujoco.pid"><config key="kp" value="4"/></plugin>',
+    ],
+)
+def test_any_kind_of_servo_stays_put_at_a_stop_and_has_the_joints_range(slider, servo):
+    robot = Mjcf(slider(servo, extra=PID, joint='range="-1 2"'))
+    model = mujoco.MjModel.from_xml_path(robot.file)
+    stops = []
+    for position in (-1.0, 0.3, 2.0):
+        data = mujoco.MjData(model)
+        data.qpos = position
+        data.ctrl = robot.stop(robot.state_of(data))
+        mujoco.mj_step(model, data, 100)
+        assert data.qpos[0] == pytest.approx(position, abs=1e-9)
+        stops.append(data.ctrl[0])
+    limits = robot.robot().controls[0].limits
+    assert (limits.min, limits.max) == pytest.approx((min(stops), max(stops)))
+
+
+def test_names_in_any_script_stay_apart(slider):
+    arm = '<body><joint name="肩"/><joint name="肘" axis="1 0 0"/><geom size=".1"/></body>'
+    state = Mjcf(slider(world=arm)).signature().state._make([0.0, 0.0, 1.0, 0.0, 2.0, 0.0])
+    assert [Target((name,)).penalty(state) for name in ("肩", "肘")] == [1.0, 4.0]
+
+
+def test_a_file_of_any_suffix_finds_what_it_includes(slider, tmp_path):
+    path = tmp_path / "my robot.mjcf"
+    text = f'<mujoco>\r\n<size memory="9K"/><include file="{Path(slider()).name}"/></mujoco>'
+    path.write_text(text, encoding="utf-8-sig")
+    assert Mjcf(str(path)).joints() == ["slide"]
+
+
+def test_names_in_another_encoding_are_refused(slider):
+    path = Path(slider())
+    path.write_text(path.read_text().replace("push", "poussé"), "latin-1")
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        Mjcf(str(path)).robot()
+
+
 def test_the_predictor_takes_steps_of_any_length_and_owns_up_to_divergence(slider):
     predictor = Mjcf(slider()).predictor()
     states = predictor.rollout([0.0, 0.0], [[1.0], [1.0], [-1.0]], [0.003, 0.0, 0.025])
@@ -87,14 +136,24 @@ def test_a_target_refuses_a_zero_quaternion(rover):
 
 
 def test_nothing_sleeps(slider):
+    """What sleeps in a worker would stay asleep in its next rollout."""
     model = Mjcf(slider(flag='<flag sleep="enable"/>')).robot().model
     assert not model.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_SLEEP)
 
 
 MANY = '<body><freejoint/><geom size=".1" contype="0" conaffinity="0"/></body>' * 50
+CLOTH = '<flexcomp name="cloth" type="grid" count="2 2 1" spacing=".1 .1 .1" dim="2" pos="0 0 1"/>'
+IPC = '<option integrator="discrete" solver="CG"><flag ipc="enable"/></option>'
+PLASTIC = pytest.param(
+    {"joint": 'stiffness="1" springyield="1"'},
+    {},
+    "plastic deformation",
+    marks=pytest.mark.skipif(mujoco.__version__ < "4", reason="MuJoCo 4 added it"),
+)
 TARGET = {"costs.goal.type": "target"}
 
 
+@pytest.mark.filterwarnings("ignore:flag 'ipc'", "ignore:flex 'cloth'")
 @pytest.mark.parametrize(
     ("parts", "values", "message"),
     [
@@ -105,6 +164,11 @@ TARGET = {"costs.goal.type": "target"}
         ({"actuator": ""}, {}, "no actuator"),
         ({"actuator": '<motor joint="slide"/>'}, {}, "actions.slide: .* no range"),
         ({"actuator": '<general joint="slide" gaintype="user"/>'}, {}, "needs a callback"),
+        ({"flag": '<flag actuation="disable"/>'}, {}, "nothing can be controlled"),
+        ({"extra": '<option timestep="0"/>'}, {}, "timestep> must be above 0"),
+        ({"joint": 'ref="nan"'}, {}, "not finite"),
+        ({"extra": IPC, "world": CLOTH}, {}, "IPC contact is not supported"),
+        PLASTIC,
         ({"world": MANY}, {}, "653 numbers"),
         ({}, TARGET | {"costs.goal.of": "slid"}, "no joint, sensor or state 'slid'.* slide,"),
         ({}, TARGET, "of: name a joint"),

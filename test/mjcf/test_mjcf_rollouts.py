@@ -199,12 +199,18 @@ def test_a_rollout_that_freezes_at_a_warning_is_not_a_robot_at_rest(slider):
     balls = "".join(f'<geom size=".1" pos=".25 0 {i / 1000}"/>' for i in range(60))
     file = slider(extra='<size memory="24K"/>', world=balls)  # too little for the contacts
     robot, cramped = Mjcf(file).robot(), mujoco.MjModel.from_xml_path(file)
-    assert robot.model.narena > 100 * cramped.narena
     actions = np.float32([[[1.0]] * 5, [[-1.0]] * 5])
     batch = Batch(robot, [cramped], 2, 5, 10, 1)
     table, failed = batch.run(np.float32([0, 0]), np.zeros(2), 0.1, actions)
     table = table.reshape(2, 5, -1)
     assert failed == 1 and np.isnan(table[0]).all() and table[1, -1, 0] < -0.1
+
+
+def test_memory_that_is_too_tight_for_the_contacts_is_raised(slider):
+    balls = "".join(f'<geom size=".1" pos=".25 0 {i / 1000}"/>' for i in range(60))
+    controller = for_slider(Mjcf(slider(extra='<size memory="24K"/>', world=balls)), threads=2)
+    controller.generate_action((0.06, 0.0), 0.0)
+    assert controller.status.valid and controller.status.diverged == 0
 
 
 def test_python_callbacks_are_refused_before_and_while_running(slider):
@@ -238,6 +244,11 @@ def test_variants_change_friction_and_only_the_named_masses(rover):
     ratio = changed.body_mass[[1, 3]] / robot.model.body_mass[[1, 3]]
     assert ratio.tolist() == [2.0, 1.0] and changed.body_subtreemass[1] == pytest.approx(16.0)
     assert (changed.geom_friction[:, 0] == 0.5).all() and robot.model.geom_friction[0, 0] == 1.0
+    sizes = [
+        name for name in dir(changed) if name[0] == "n" and type(getattr(changed, name)) is int
+    ]
+    assert "nbuffer" in sizes  # a batch of unequal models would corrupt the heap
+    assert all(getattr(changed, name) == getattr(robot.model, name) for name in sizes)
 
 
 def test_a_step_that_is_no_multiple_of_the_timestep_still_lasts_as_long(slider):

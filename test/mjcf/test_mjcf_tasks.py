@@ -111,6 +111,26 @@ def test_after_the_state_is_lost_servos_hold_where_the_plan_took_them(slider):
     assert simulation.plant.state.slide == pytest.approx(stopped_at, abs=0.05)
 
 
+@pytest.mark.parametrize("published", [["slide"], ["slide", "slide_activation"]])
+def test_an_integrating_servo_reaches_its_goal_from_where_the_file_does_not_start(
+    slider, published
+):
+    servo = (
+        '<intvelocity joint="slide" gear="2" kp="100" kv="10" ctrlrange="-2 2" actrange="-9 9"/>'
+    )
+    values = {"model.file": slider(servo), "mppi.samples": 32, "costs.effort.type": "none"}
+    values |= {"costs.go.type": "target", "costs.go.of": "slide", "costs.go.value": 1.5}
+    simulation = simulate("mujoco", values)
+    simulation.plant.place(slide=1.0, slide_activation=2.0)
+    whole, count = simulation.plant.joint_states, len(published)
+    assert whole().names[:count] == published
+    simulation.plant.joint_states = lambda: JointStates(
+        simulation.plant.time, *(column[:count] for column in whole()[1:])
+    )
+    slide = simulation.run(duration=2.0).log["slide"]
+    assert slide[-30:] == pytest.approx(1.5, abs=0.02) and slide.max() < 1.6
+
+
 def test_diagnostics_count_diverged_rollouts(slider):
     bomb = '<motor joint="slide" gear="1e20" ctrlrange="0 1"/>'
     simulation = simulate("mujoco", {"model.file": slider(bomb), "mppi.steps": 1})
