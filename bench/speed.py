@@ -23,6 +23,8 @@ from mppi_ros.sim.bodies import make_body
 from mppi_ros.sim.timing import set_up, time_calls
 
 HERE = Path(__file__).parent
+EXAMPLES = HERE.parent / "examples"
+ROOM = {"map.file": f"{EXAMPLES}/room.yaml", "track.file": f"{EXAMPLES}/room_path.csv"}
 PEERS = {"jax": jax_controller, "pytorch-mppi": torch_controller}
 # Another process, which prints a line once it is under way.
 LOADS = {
@@ -81,6 +83,7 @@ def other_process(device):
 def measure(case):
     config = HERE / f"{case.problem}.yaml"
     overrides = {"backend": case.device} | ({"mppi.samples": case.samples} if case.samples else {})
+    overrides |= ROOM if case.problem == "diff_drive" else {}
     settings = load(config if config.exists() else case.problem, overrides)
     if case.controller in PEERS:
         act, body = PEERS[case.controller](settings, case.device), make_body(settings)

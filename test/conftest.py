@@ -1,9 +1,21 @@
+import importlib.util
 import os
+import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(os.environ.get("MPPI_SHARED", Path(__file__).parents[2] / "shared"))
+
+
+def pytest_cmdline_main(config):
+    """`colcon test` runs the system's Python, which has no Numba: hand over to `make test`."""
+    if importlib.util.find_spec("numba"):
+        return None
+    options = f"{os.environ.get('PYTEST_ADDOPTS', '')} {shlex.join(config.invocation_params.args)}"
+    environment = os.environ | {"PYTEST_ADDOPTS": options}
+    return subprocess.call(["make", "test"], cwd=config.rootpath, env=environment)
 
 
 @pytest.fixture(scope="session")

@@ -90,6 +90,8 @@ def torch_controller(settings, device):
         u_max=tensor([limits.max] * 2),
         device=device,
     )
+    # It adds a cost on effort, which this problem has not and which would quarter the speed.
+    controller._noise_sigma_inv_diag.zero_()
 
     def act(state, time):
         with torch.inference_mode():
