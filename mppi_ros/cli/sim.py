@@ -149,7 +149,9 @@ def _save(
         title = (
             f"{track.name}: {laps or 'no lap'}; contacts: {len(result.contacts)}" if track else ""
         )
-        save_report(args.report, result.log, track, result.contacts, simulation.grid, title)
+        actions = list(result.log)[-len(simulation.plant.action) :]
+        grid = simulation.grid
+        save_report(args.report, result.log, track, result.contacts, grid, title, actions)
     if args.record:
         from mppi_ros.identify.record import write_bag
 

@@ -40,8 +40,12 @@ def save_report(
     contacts: Sequence[Contact] = (),
     grid: Map | None = None,
     title: str = "",
+    actions: Sequence[str] = (),
 ) -> None:
-    """`log` has `time`, and states and actions by name. With no track, each gets a panel."""
+    """`log` has `time`, and states and actions by name. With no track, each gets a panel.
+
+    Below a track are the main traces, and the columns named in `actions`.
+    """
     columns = {name: np.asarray(values, dtype=float) for name, values in log.items()}
     time = columns.pop("time")
     if track is None or not {"x", "y"} <= columns.keys():
@@ -53,6 +57,8 @@ def save_report(
         panels = list(figure.subplots(down, across, sharex=True, squeeze=False).T.flat)
     else:
         groups = [group for group in TRACES if group.keys() & columns.keys()][:2]
+        rest = [name for name in actions if not any(name in group for group in groups)]
+        groups += [dict.fromkeys(rest[i::3], "") for i in range(min(len(rest), 3))]
         figure = Figure((11, 7 + 1.5 * len(groups)), layout="constrained")
         ratios = [5] + [1] * len(groups)
         plan, *panels = figure.subplots(len(ratios), height_ratios=ratios, squeeze=False).ravel()
