@@ -11,7 +11,7 @@ from mujoco.rollout import Rollout
 from mppi_ros.core.plan import SHORTEST
 from mppi_ros.errors import InputError
 from mppi_ros.mjcf.conversion import Array, prepare, record
-from mppi_ros.mjcf.loading import CONTROL, refuse_callbacks
+from mppi_ros.mjcf.loading import CONTROL, parts_in, refuse_callbacks
 from mppi_ros.mjcf.robot import Robot
 
 LONGEST_FIRST = 1.0 + SHORTEST  # the first step of a plan, in steps
@@ -58,6 +58,7 @@ class Batch:
         self.threads = min(threads, runs)
         self._workers = [mujoco.MjData(model) for _ in range(self.threads)]
         self._pool = Rollout(nthread=self.threads if self.threads > 1 else 0)
+        self._control_spec = parts_in(model, CONTROL)  # an empty part would cost time at each step
         self._initial = np.tile(robot.physics, (runs, 1))
         # The same for every rollout, so that no result depends on which worker had what before.
         self._warm_start = np.zeros((runs, model.nv), mujoco.MJTNUM_DTYPE)
@@ -84,7 +85,7 @@ class Batch:
             self._workers,
             self._initial,
             controls,
-            control_spec=CONTROL,
+            control_spec=self._control_spec,
             skip_checks=True,
             nstep=physics.shape[1],
             initial_warmstart=self._warm_start,

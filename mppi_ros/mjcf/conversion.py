@@ -24,6 +24,11 @@ LARGEST = 1e10  # MuJoCo's mjMAXVAL, beyond which a number is bad
 
 
 @njit(cache=True)
+def _wrapped(angle: float) -> float:
+    return angle - 2.0 * math.pi * np.rint(angle / (2.0 * math.pi))
+
+
+@njit("UniTuple(f8, 3)(f8, f8, f8, f8)", cache=True)  # now, not at the first tilted odometry
 def euler_angles(w: float, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Roll, pitch and yaw (REP 103), by half angles: right even when pointing straight up."""
     total, difference = math.atan2(z + x, w - y), math.atan2(z - x, w + y)
@@ -39,11 +44,6 @@ def quaternion(roll: float, pitch: float, yaw: float) -> tuple[float, float, flo
     a, b = 0.5 * (cos - sin) * math.cos(total), 0.5 * (cos + sin) * math.cos(difference)
     c, d = 0.5 * (cos - sin) * math.sin(total), 0.5 * (cos + sin) * math.sin(difference)
     return a + b, c - d, b - a, c + d
-
-
-@njit(cache=True)
-def _wrapped(angle: float) -> float:
-    return angle - 2.0 * math.pi * np.rint(angle / (2.0 * math.pi))
 
 
 @njit(cache=True, _nrt=False)

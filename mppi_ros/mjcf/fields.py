@@ -180,7 +180,7 @@ def _spins_freely(model: Any, joint: int) -> bool:
     in_tendons = model.wrap_objid[model.wrap_type == int(mujoco.mjtWrap.mjWRAP_JOINT)]
     coupled = model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)
     stiff = (model.actuator_biasprm[:, 1] != 0.0) | (model.actuator_plugin >= 0)
-    servos = [driven_joint(model, index) for index in np.flatnonzero(stiff)]
+    servos = [driven_joint(model, index) for index in np.flatnonzero(stiff).tolist()]
     counted = (in_tendons, model.eq_obj1id[coupled], model.eq_obj2id[coupled], servos)
     held = model.jnt_limited[joint] or model.jnt_stiffness[joint]
     return not held and joint not in np.concatenate(counted)

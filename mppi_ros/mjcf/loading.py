@@ -68,6 +68,12 @@ def place_of(model: Any, whole: int, part: Any) -> int:
     return int(mujoco.mj_stateSize(model, whole & (int(part) - 1)))
 
 
+def parts_in(model: Any, whole: int) -> int:
+    """Those of the parts `whole` that are not empty in this model."""
+    bits = (whole & (1 << i) for i in range(whole.bit_length()))
+    return sum(bit for bit in bits if mujoco.mj_stateSize(model, bit))
+
+
 def steps_in(duration: float, timestep: float) -> int:
     """The fewest equal steps of at most `timestep` that fill `duration`."""
     return max(math.ceil(duration / timestep - 1e-6), 1)
