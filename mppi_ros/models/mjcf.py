@@ -1,5 +1,6 @@
 """Any robot that MuJoCo can simulate, read from its MJCF file."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -120,6 +121,10 @@ class Mjcf(NamedTuple):
     def stop(self, state: Sequence[float] | None) -> list[float] | None:
         """Position servos hold where they are, which needs a state. All other controls are 0."""
         return self.robot().stop(state)
+
+    def blind_stop(self) -> list[float]:
+        """The stop if MuJoCo fails, as a `safety.stop_action`: servos keep their last command."""
+        return [math.inf if control.servo else 0.0 for control in self.robot().controls]
 
     def predictor(self) -> Any:
         """A new predictor."""
