@@ -28,9 +28,11 @@ def read(path: Path) -> dict[str, Any]:
             raise InputError(f"{path}: a parameter file may have at most {MAX_BYTES // 1024} KiB")
         loader = yaml.SafeLoader(path.read_bytes())
         root = loader.get_single_node()
-        if root is not None and not isinstance(root, yaml.MappingNode):
+        if root is None:  # as a failed copy leaves it; the default preset is another vehicle
+            raise InputError(f"{path}: the parameter file is empty")
+        if not isinstance(root, yaml.MappingNode):
             raise InputError(f"{path}: not a parameter file; expected lines of 'key: value'")
-        for count, (name, node) in enumerate(_entries(root, "") if root else ()):
+        for count, (name, node) in enumerate(_entries(root, "")):
             if count > MAX_KEYS:
                 raise InputError(f"{path}: more than {MAX_KEYS} parameters")
             node_name, _, key = name.rpartition(MARKER)

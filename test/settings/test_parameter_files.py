@@ -74,6 +74,7 @@ def test_a_file_need_hold_only_what_differs(text, encoding, file):
         ("delay: {throttle: 0.1}", "delay.throttle: no such parameter.*delay.steering"),
         ("mppi.seed: 1\nmppi:\n  seed: 2", "car.yaml, line 3: mppi.seed is given twice"),
         ("mppi:\n  seed: 1\n\tsteps: 2", "car.yaml: not valid YAML: .*line 3"),
+        ("# nothing\n", "car.yaml: the parameter file is empty"),
         ("- 1\n- 2", "car.yaml: not a parameter file"),
         ("a: &a {b: *a}", "car.yaml: not valid YAML"),
         pytest.param("#" * (MAX_BYTES + 1), "car.yaml: .* at most 256 KiB", id="huge"),
