@@ -10,4 +10,11 @@
       steering: {rate: 1.04}  # lock to lock in a second
       acceleration: {min: -10.0, max: 3.0, sigma: 3.0}
     limits: {max_speed: 30.0, braking: 7.0}
-    model: {steering_lag: 0.0, rolling_resistance: 0.0}
+    model:
+      mass: 225.0
+      yaw_inertia: 31.27
+      front_axle: 0.869
+      rear_axle: 0.711
+      drag: 1.0
+      rolling_resistance: 0.0
+      steering_lag: 0.0

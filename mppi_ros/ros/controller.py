@@ -29,9 +29,10 @@ from mppi_ros.driver.driver import Driver
 from mppi_ros.driver.messages import Command
 from mppi_ros.errors import InputError
 from mppi_ros.ros import commands, decode
+from mppi_ros.ros.clock import Clock
 from mppi_ros.ros.diagnostics import Diagnostics
 from mppi_ros.ros.display import Display
-from mppi_ros.ros.inbox import Clock, Inbox
+from mppi_ros.ros.inbox import Inbox
 from mppi_ros.ros.parameters import tune_live
 from mppi_ros.ros.runtime import POLL, Signals, Workers, log, optional_tf_message
 from mppi_ros.ros.track_file import follow, own_track
@@ -70,10 +71,8 @@ class ControllerNode:
         self._commands = node.create_publisher(type(self._message), "control_action", 1)
         self._inbox.stream(JointState, "joint_states", self._on_joint_states, depth=10)
         self._inbox.stream(Odometry, "state", self._on_odometry, depth=4)
-        self._display, self._diagnostics = (
-            Display(node, controller, self._driver),
-            Diagnostics(node),
-        )
+        self._display = Display(node, controller, self._driver)
+        self._diagnostics = Diagnostics(node)
         node.create_service(SetBool, "~/enable", self._on_enable)
         node.create_service(Trigger, "~/reset", self._on_reset)
         tune_live(node, settings, self._retune)
@@ -185,7 +184,8 @@ class ControllerNode:
         grid = self._grid
         same_place = grid and place == [grid.resolution, grid.origin]
         if not (grid and same_place and np.array_equal(cells, grid.occupancy)):
-            grid = self._grid = Grid(cells, *place, *self._settings.map[1:])
+            reading = self._settings.map
+            grid = self._grid = Grid(cells, *place, reading.occupied, reading.unknown_is_free)
         self._driver.on_map(grid, stamp, frame)
 
     def _on_tf(self, static: bool, data: bytes) -> None:
@@ -193,10 +193,8 @@ class ControllerNode:
         self._transforms.add(decode.transforms(data), now, self._settings.tf.timeout)
 
     def _lookup(self, target: str, source: str, static: bool) -> tuple[float, float, float] | None:
-        since = self._clock() - self._settings.tf.timeout
-        return (self._transforms.mounting if static else self._transforms.lookup)(
-            target, source, since
-        )
+        find = self._transforms.mounting if static else self._transforms.lookup
+        return find(target, source, self._clock(), self._settings.tf.timeout)
 
     def _drop(self, topic: str, why: str) -> None:
         self._driver.drop(topic, why)

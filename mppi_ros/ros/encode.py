@@ -84,7 +84,8 @@ def markers(stamp: float, frame: str, items: Sequence[Marker], lifetime: int = 0
         writer.header(stamp, frame)
         writer.string(marker.name)
         writer.numbers("i", 0, marker.type, 0)  # id, type, ADD
-        scale = (0.0, 0.0, marker.size) if marker.text else (marker.size, 0.0, 0.0)
+        # For text, x is the width of a space, which rviz2 would make over a metre at any height.
+        scale = (marker.size / 3, 0.0, marker.size) if marker.text else (marker.size, 0.0, 0.0)
         writer.numbers("d", *marker.position, 0.0, 0.0, 0.0, 1.0, *scale)
         writer.numbers("f", *marker.colour)
         writer.numbers("i", lifetime, 0)

@@ -5,7 +5,6 @@ for each. An inbox has a wait set of its own, so the control loop, the map and t
 wait for each other, and it empties its queues on every wake-up, so that no backlog can build.
 """
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,8 +15,6 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
-
-from mppi_ros.ros.cdr import Reader
 
 DISCOVERY_PERIOD = 0.2  # s between looks for publishers that need another subscription
 COPY_WINDOW = 1_000_000_000  # ns; anything sent longer before the last message is no copy of it
@@ -133,28 +130,3 @@ def _is_copy(topic: Topic, sent: int) -> bool:
         return True
     topic.last_sent = sent
     return False
-
-
-class Clock:
-    """ROS time in seconds, for any thread.
-
-    Simulated time is read from `/clock` when it is asked for. Left to the executor, it would lag
-    behind the states that carry it, and a fast clock would keep the GIL busy.
-    """
-
-    def __init__(self, node: Node) -> None:
-        self._lock = threading.Lock()
-        self._now = 0.0
-        # With use_sim_time, the node's first subscription is that of its time source.
-        self._subscription = next((s for s in node.subscriptions if s.topic == "/clock"), None)
-        if self._subscription:
-            self._subscription.callback_group = Unserved()
-
-    def __call__(self) -> float:
-        """The time now."""
-        if self._subscription is None:
-            return time.time()
-        with self._lock:
-            if taken := self._subscription.handle.take_message(self._subscription.msg_type, True):
-                self._now = Reader(taken[0]).time()
-            return self._now

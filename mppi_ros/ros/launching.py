@@ -25,7 +25,12 @@ STACKS = {  # each has a preset of its name, and these defaults for the other ar
         "map": "~/map",  # the track's widths already keep the car off the walls
         "frame": "map",
     },
-    "eufs_sim": {"state": "/ground_truth/odom", "control_action": "/cmd", "frame": "map"},
+    "eufs_sim": {
+        "state": "/ground_truth/odom",
+        "control_action": "/cmd",
+        "use_sim_time": "true",  # its stamps are Gazebo's time
+        "frame": "map",
+    },
 }
 
 Source = str | dict[str, Any]  # a parameter file, or values; a later one wins

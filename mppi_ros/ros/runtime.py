@@ -2,11 +2,14 @@
 
 import logging
 import os
+import queue
+import select
 import signal
-import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from logging.handlers import QueueHandler, QueueListener
 from typing import Any
 
 import rclpy
@@ -20,6 +23,8 @@ from mppi_ros.errors import InputError
 log = logging.getLogger("mppi_ros")
 
 POLL = 0.1  # s: the longest that a thread blocks before it looks whether it should end
+STDERR = 2
+ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGTSTP)  # Ctrl-Z would freeze it
 
 
 @contextmanager
@@ -32,7 +37,9 @@ def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
         reason = str(error).removeprefix("failed to initialize rcl: ").partition(", at /")[0]
         raise InputError(f"bad ROS arguments: {reason}") from None
     node = Node(name)
-    handler = _RosHandler(node)
+    records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()  # no thread waits to log
+    handler, listener = QueueHandler(records), QueueListener(records, _RosHandler(node))
+    listener.start()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -41,6 +48,7 @@ def ros_node(name: str, arguments: Sequence[str]) -> Iterator[Node]:
     finally:
         log.removeHandler(handler)
         log.propagate = True
+        listener.stop()
         node.destroy_node()
         rclpy.shutdown()
 
@@ -52,6 +60,8 @@ class _RosHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         message = self.format(record)
+        # rclpy keeps the GIL while it writes: a stalled terminal would freeze every thread.
+        select.select([], [STDERR], [])
         # rclpy ties a severity to each line that logs.
         if record.levelno >= logging.ERROR:
             self._logger.error(message)
@@ -66,7 +76,7 @@ class Signals:
 
     def __init__(self) -> None:
         self.received = False
-        numbers = [signal.SIGINT, signal.SIGTERM]
+        numbers = list(ENDING)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # a lost terminal, unless by nohup
             numbers.append(signal.SIGHUP)
         for number in numbers:
@@ -77,7 +87,7 @@ class Signals:
 
     def ignore(self) -> None:
         """Python restores the default handlers as it exits, and a late signal would kill it."""
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in ENDING:
             signal.signal(number, signal.SIG_IGN)
 
 
@@ -117,7 +127,7 @@ class Workers:
             thread.join(3 * POLL)
         if stuck := [thread.name for thread in self._threads if thread.is_alive()]:
             log.error("the %s thread does not end", stuck[0])
-            sys.stdout.flush()
+            time.sleep(POLL)  # for the log to go out
             os._exit(1)  # it may wake inside a context that has been shut down
 
 

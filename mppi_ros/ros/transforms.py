@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mppi_ros.driver.frames import Pose
 from mppi_ros.ros.decode import Transform
 
 
@@ -14,6 +15,10 @@ class Link(NamedTuple):
 
     transform: Transform
     fresh_at: float  # s; inf for a static link
+
+    def holds(self, now: float, timeout: float) -> bool:
+        """A link from the future was left by a clock that has since jumped back."""
+        return self.fresh_at == math.inf or abs(now - self.fresh_at) <= timeout
 
 
 class TransformTree:
@@ -45,9 +50,10 @@ class TransformTree:
                 f"{bad.parent} -> {bad.child} is not finite, or has no unit quaternion"
             )
 
-    def lookup(self, target: str, source: str, since: float) -> tuple[float, float, float] | None:
-        """(x, y, yaw) of `source` in `target`, through links no older than `since`."""
-        up_from_source, up_from_target = self._chain(source, since), self._chain(target, since)
+    def lookup(self, target: str, source: str, now: float, timeout: float) -> Pose | None:
+        """(x, y, yaw) of `source` in `target`, through links that are static or recent."""
+        up_from_source = self._chain(source, now, timeout)
+        up_from_target = self._chain(target, now, timeout)
         common = next((frame for frame in up_from_source if frame in up_from_target), None)
         if common is None:
             return None
@@ -59,15 +65,15 @@ class TransformTree:
         yaw = math.atan2(rotation[1, 0], rotation[0, 0])
         return float(translation[0]), float(translation[1]), yaw
 
-    def mounting(self, vehicle: str, frame: str, since: float) -> tuple[float, float, float] | None:
+    def mounting(self, vehicle: str, frame: str, now: float, timeout: float) -> Pose | None:
         """The same, but only if `frame` travels with `vehicle`: below it, or statically linked."""
-        below = vehicle in self._chain(frame, since)
-        return self.lookup(vehicle, frame, since if below else math.inf)
+        below = vehicle in self._chain(frame, now, timeout)
+        return self.lookup(vehicle, frame, now, timeout if below else -math.inf)
 
-    def _chain(self, frame: str, since: float) -> dict[str, list[Transform]]:
+    def _chain(self, frame: str, now: float, timeout: float) -> dict[str, list[Transform]]:
         """The links from `frame` up to each of its ancestors, nearest first."""
         chains: dict[str, list[Transform]] = {frame: []}
-        while (link := self._links.get(frame)) and link.fresh_at >= since:
+        while (link := self._links.get(frame)) and link.holds(now, timeout):
             if link.transform.parent in chains:  # a loop
                 break
             chains[link.transform.parent] = [*chains[frame], link.transform]

@@ -55,7 +55,7 @@ def loop(points, most=250):
 class Process:
     """A node in a namespace of its own, with its log in a file."""
 
-    def __init__(self, command, folder, namespace, values):
+    def __init__(self, command, folder, namespace, values, stderr=None):
         name = f"{namespace}_{next(NUMBERS)}"
         (folder / f"{name}.yaml").write_text(dump(values))
         remaps = [f"__ns:=/{namespace}", *(f"/{topic}:={topic}" for topic in GLOBAL_TOPICS)]
@@ -63,7 +63,7 @@ class Process:
         arguments += [part for remap in remaps for part in ("-r", remap)]
         self._log = folder / f"{name}.log"
         with self._log.open("w") as log:
-            self.popen = subprocess.Popen([*command, *arguments], stderr=log)
+            self.popen = subprocess.Popen([*command, *arguments], stderr=stderr or log)
 
     @property
     def log(self):
@@ -75,7 +75,7 @@ class Process:
 
 
 class Rig:
-    def __init__(self, folder, values=None, preset="formula_student", sim_time=True):
+    def __init__(self, folder, values=None, preset="formula_student", sim_time=True, stderr=None):
         values = {"mppi.threads": 1, "mppi.samples": 512, **(values or {})}
         (folder / "rig.yaml").write_text(dump({"preset": preset, **values}))
         self.settings = load(folder / "rig.yaml")
@@ -83,7 +83,7 @@ class Rig:
         self.inject("")
         script = [sys.executable, Path(__file__).with_name("faulty_controller.py"), self._switch]
         values |= {"preset": preset, "use_sim_time": sim_time}
-        self.controller = Process(script, folder, self.namespace, values)
+        self.controller = Process(script, folder, self.namespace, values, stderr)
 
         self.node = node = rclpy.create_node("rig", namespace=self.namespace)
         self._executor = SingleThreadedExecutor()
@@ -98,6 +98,7 @@ class Rig:
         node.create_subscription(DiagnosticArray, "diagnostics", self._on_diagnostics, 100)
         self.track = load_track(self.settings.track.file or "demo", self.settings.track.width)
         self.time = 1.0
+        self.clock_divider = 1  # states to each message on /clock
         self.place(self.track.start)
         self.wait(lambda: self.reports and self.state.get_subscription_count())
         self.wait(lambda: self.spline.get_subscription_count() >= 2)
@@ -224,7 +225,8 @@ class Rig:
         self.plant.advance(self.plant.time + PERIOD)
         self.scorer.update(self.plant.time, *self.plant.pose)
         count = len(self.commands)
-        self.clock.publish(Clock(clock=stamp(self.time)))
+        if round(self.time / PERIOD) % self.clock_divider == 0:
+            self.clock.publish(Clock(clock=stamp(self.time)))
         for message in state(self.odometry()) if state else ():
             self.state.publish(message)
         patience = 5.0 if patient and state else 0.3

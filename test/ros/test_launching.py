@@ -46,6 +46,7 @@ def test_a_stack_lies_between_the_preset_and_the_users_file(car):
     setup = launching.vehicle({"stack": "eufs_sim", "config": config, "state": "/ekf"})
     assert settings_of(setup.parameters).delay == {"steering": 0.3, "acceleration": 0.2}
     assert dict(setup.remappings) == {"state": "/ekf", "control_action": "/cmd"}
+    assert {"use_sim_time": True} in setup.parameters
 
 
 def test_f1tenth_gym_ros_gets_speeds_on_drive(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ pytest.importorskip("ackermann_msgs")
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rig import loop, path_message, stamp
+from rig import PERIOD, loop, path_message, stamp
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
@@ -136,9 +136,9 @@ def test_a_track_file_bounds_a_spline_from_the_topic(start, tmp_path):
 
 
 def test_a_flood_of_states_builds_no_queue(start):
-    rig = start(
-        {"start_enabled": True, "control.deadline": 30.0, "state.timeout": 30.0}, sim_time=False
-    )
+    patient = {"control.deadline": 30.0, "state.timeout": 30.0}
+    on_blocks = {"safety.max_jump": 1e6, "safety.max_turn": 4.0}  # it never moves as commanded
+    rig = start({"start_enabled": True, **patient, **on_blocks}, sim_time=False)
     rig.spline.publish(path_message(loop(rig.track.points)))
 
     def send():
@@ -161,6 +161,31 @@ def test_a_flood_of_states_builds_no_queue(start):
     rig.commands.clear()
     rig.wait(lambda: send() and len(rig.commands) > 80)
     assert 0 < float(rig.report["rate"]) < 22.0
+
+
+def test_the_eufs_car_gets_a_command_for_each_state_from_a_clock_of_10_hz(start):
+    rig = start(preset="eufs_sim")
+    rig.run(0.1)
+    rig.clock_divider = 5
+    rig.spline.publish(path_message(loop(rig.track.points)))
+    rig.drive(1.0)
+    rig.commands.clear()
+    rig.until(lambda: rig.scorer.distance > 80)
+    assert rig.reason == "" and rig.report["dropped"] == "0" and not rig.scorer.contacts
+    assert np.diff([command.stamp for command in rig.commands]).max() < 1.5 * PERIOD
+
+
+def test_the_f1tenth_gym_car_drives_on_states_with_no_lateral_velocity(start):
+    def from_the_gym(message):
+        message.header.frame_id, message.child_frame_id = "map", "ego_racecar/base_link"
+        message.twist.twist.linear.y = 0.0
+        return [message]
+
+    rig = start({"start_enabled": True, "limits.max_speed": 5.0}, preset="f1tenth_gym_ros")
+    rig.spline.publish(path_message(loop(rig.track.points), "map"))
+    rig.run(6.0, state=from_the_gym)
+    assert rig.reason == "" and rig.scorer.distance > 20 and not rig.scorer.contacts
+    assert rig.messages[-1].header.frame_id == "ego_racecar/base_link"
 
 
 @pytest.mark.parametrize("kind", ["ackermann", "twist", "twist_stamped", "array"])

@@ -2,7 +2,9 @@
 
 import copy
 import math
+import os
 import signal
+import termios
 
 import numpy as np
 import pytest
@@ -31,6 +33,7 @@ def assert_stops(rig, reason, **options):
     rig.run(0.2, **options)
     assert abs(rig.speed) < 0.01 and rig.commands[-1].acceleration <= 0
     assert not rig.scorer.contacts
+    rig.wait(lambda: f"]: {reason}" in rig.log)
     assert rig.log.count(f"]: {reason}") == 1
     assert_within_limits(rig)
 
@@ -92,6 +95,21 @@ def test_a_spline_past_its_age_stops_it(rig):
     assert_stops(rig, "stale spline")
 
 
+def test_a_track_narrower_than_the_car_stops_it(rig):
+    rig.drive(3.0)
+    assert rig.set("track.width", 1.0).successful
+    rig.until(lambda: rig.reason == "no collision-free plan")
+    assert abs(rig.speed) < 0.01 and rig.report["armed"] == "False" and not rig.scorer.contacts
+
+
+def test_a_speed_limit_of_0_stops_it_until_it_is_raised(rig):
+    rig.drive()
+    assert rig.set("limits.max_speed", 0).successful
+    assert_stops(rig, "limits.max_speed is 0")
+    assert rig.set("limits.max_speed", 5).successful
+    rig.until(lambda: rig.speed > 2.0)
+
+
 def test_a_solver_error_stops_it(rig):
     rig.drive()
     rig.inject("solver fails")
@@ -112,6 +130,20 @@ def test_the_watchdog_stops_it_while_the_mutex_is_held(rig, fault):
     rig.wait(lambda: rig.reason == "missed deadline" and rig.commands[-1].acceleration < 0)
     assert_stops(rig, "missed deadline")
     rig.enable(False)  # services still answer
+
+
+def test_it_stops_while_its_log_cannot_be_written(start):
+    terminal, stderr = os.openpty()
+    rig = start({"start_enabled": True}, stderr=stderr)
+    rig.spline.publish(path_message(loop(rig.track.points)))
+    rig.until(lambda: rig.speed > 6.0)
+    termios.tcflow(stderr, termios.TCOOFF)  # as Ctrl-S does
+    rig.until(lambda: rig.speed < 0.01 and rig.reason == "stale state", seconds=3.0, state=None)
+    termios.tcflow(stderr, termios.TCOON)
+    said = b""
+    while b"stale state" not in said:
+        said += os.read(terminal, 4096)
+    os.close(terminal), os.close(stderr)
 
 
 def test_bad_messages_are_dropped_and_it_drives_on(rig):
@@ -135,16 +167,23 @@ def test_bad_messages_are_dropped_and_it_drives_on(rig):
     assert_within_limits(rig)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_signals_stop_it_even_twice(start, number):
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("SIGINT", "SIGINT"), ("SIGTERM", "SIGTERM"), ("SIGTSTP", "SIGQUIT")],
+)
+def test_two_signals_stop_it_from_speed_in_mid_corner_without_state(start, first, second):
     rig = start({"start_enabled": True})
     rig.spline.publish(path_message(loop(rig.track.points)))
-    rig.until(lambda: rig.speed > 6.0)
+    rig.until(lambda: rig.speed > 18.0)
+    rig.until(lambda: abs(rig.speed * rig.plant.state.yaw_rate) > 10.0)
     process = rig.controller.popen
-    process.send_signal(number)
-    rig.until(lambda: rig.commands[-1].acceleration < -2)
-    process.send_signal(number)
-    rig.until(lambda: process.poll() is not None)
+    process.send_signal(signal.Signals[first])
+    rig.wait(lambda: "]: shutting down" in rig.log)
+    process.send_signal(signal.Signals[second])
+    began = rig.time
+    rig.until(lambda: rig.speed < 0.01 or process.poll() is not None, state=None)
+    assert rig.speed < 0.01 and rig.time - began < 4.0
+    rig.until(lambda: process.poll() is not None, state=None)
     assert process.returncode == 0 and "Traceback" not in rig.log
-    assert rig.speed < 0.05 and rig.commands[-1].acceleration <= 0 and not rig.scorer.contacts
+    assert rig.speed < 0.01 and rig.commands[-1].acceleration <= 0 and not rig.scorer.contacts
     assert rig.log.count("]: shutting down") == 1

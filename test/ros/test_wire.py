@@ -159,26 +159,27 @@ def test_lookups_match_matrices_across_branches(seed):
         for source in world:
             m = np.linalg.inv(world[target]) @ world[source]
             expected = (m[0, 3], m[1, 3], math.atan2(m[1, 0], m[0, 0]))
-            assert tree.lookup(target, source, 0.0) == pytest.approx(expected, abs=1e-9)
-    assert tree.lookup("map", "elsewhere", 0.0) is None
+            assert tree.lookup(target, source, 1.0, 1.0) == pytest.approx(expected, abs=1e-9)
+    assert tree.lookup("map", "elsewhere", 1.0, 1.0) is None
 
 
 def test_links_age_unless_static_even_when_dated_ahead():
     tree = TransformTree()
     tree.add([link("map", "odom", 1.0, stamp=11.0)], now=10.0, timeout=1.0)
     tree.add([link("odom", "base", 2.0)], now=math.inf, timeout=1.0)
-    assert tree.lookup("map", "base", since=9.5) == (3.0, 0.0, 0.0)
-    assert tree.lookup("map", "base", since=10.5) is None
-    assert tree.lookup("odom", "base", since=math.inf) == (2.0, 0.0, 0.0)
+    assert tree.lookup("map", "base", 10.5, 1.0) == (3.0, 0.0, 0.0)
+    assert tree.lookup("map", "base", 11.5, 1.0) is None
+    assert tree.lookup("map", "base", 2.0, 1.0) is None  # the clock has jumped back
+    assert tree.lookup("odom", "base", 99.0, 1.0) == (2.0, 0.0, 0.0)
 
 
 def test_only_frames_that_travel_with_the_vehicle_are_mounted():
     tree = TransformTree()
     tree.add([link("odom", "base", 5.0), link("base", "lidar", 1.0)], now=10.0, timeout=1.0)
     tree.add([link("base", "imu", 2.0)], now=math.inf, timeout=1.0)
-    assert tree.mounting("base", "lidar", 9.0) == (1.0, 0.0, 0.0)
-    assert tree.mounting("imu", "base", 9.0) == (-2.0, 0.0, 0.0)
-    assert tree.mounting("base", "odom", 9.0) is None
+    assert tree.mounting("base", "lidar", 10.0, 1.0) == (1.0, 0.0, 0.0)
+    assert tree.mounting("imu", "base", 10.0, 1.0) == (-2.0, 0.0, 0.0)
+    assert tree.mounting("base", "odom", 10.0, 1.0) is None
 
 
 def test_bad_late_and_looping_links_do_no_harm():
@@ -188,7 +189,7 @@ def test_bad_late_and_looping_links_do_no_harm():
         with pytest.raises(ValueError, match="map -> odom"):
             tree.add([bad], 10.0, 1.0)
     tree.add([link("a", "b"), link("b", "a")], 10.0, 1.0)
-    assert tree.lookup("map", "odom", 9.0) == (1.0, 0.0, 0.0)
-    assert tree.lookup("map", "a", 9.0) is None
+    assert tree.lookup("map", "odom", 10.0, 1.0) == (1.0, 0.0, 0.0)
+    assert tree.lookup("map", "a", 10.0, 1.0) is None
     tree.add([link("map", "odom", 7.0, stamp=0.5)], 0.5, 1.0)  # the clock has restarted
-    assert tree.lookup("map", "odom", 0.0) == (7.0, 0.0, 0.0)
+    assert tree.lookup("map", "odom", 0.5, 1.0) == (7.0, 0.0, 0.0)
