@@ -109,7 +109,7 @@ def mapper():
 
 
 def round_trips(node, settings, count, name):
-    """When each state was published and its answer received, [count, 2]."""
+    """When each state was published and its answer received, [count, 2]. No answer is 1 s."""
     from mppi_ros.sim.plant import Plant
     from mppi_ros.sim.world import load_world
 
@@ -134,14 +134,14 @@ def round_trips(node, settings, count, name):
         inbox.handle()
         while answers:
             plant.send(commands.read(deserialize_message(answers.pop(0), Float64MultiArray), 0.0))
-        return (sent, received) if answered else None
+        return sent, received, answered
 
-    while trip() is None:
+    while not trip()[2] or (name != "echo" and plant.velocity()[0] < 0.1):
         plant.time = time.time()
     for _ in trange(WARM_UP + count, desc=name, leave=False, disable=None):
         trips.append(trip())
     assert name == "echo" or plant.velocity()[0] > 0.1, "the car has stopped"
-    return np.array([each for each in trips[WARM_UP:] if each])
+    return np.array(trips)[WARM_UP:, :2]
 
 
 def measure_peer(node, name, values, count, folder):
@@ -163,6 +163,7 @@ def measure_peer(node, name, values, count, folder):
         results[f"{name}_after_solve"] = received - ended
     if name == "map":
         results["map_sent_to_in_use"] = np.load(times)["maps"][WARM_UP // 5 :]
+        results["map_between_commands"] = np.diff(received)
     return {key: percentiles(seconds) for key, seconds in results.items()}
 
 
@@ -203,13 +204,12 @@ def measure_spline(settings, count):
 
 def percentiles(seconds):
     p50, p99 = 1e3 * np.percentile(seconds, [50, 99])
-    return {"p50_ms": p50, "p99_ms": p99}
+    return {"p50_ms": p50, "p99_ms": p99, "max_ms": 1e3 * np.max(seconds)}
 
 
 def less(results, total, *parts):
-    return {
-        p: value - sum(results[part][p] for part in parts) for p, value in results[total].items()
-    }
+    keys = ("p50_ms", "p99_ms")
+    return {p: results[total][p] - sum(results[part][p] for part in parts) for p in keys}
 
 
 def main():
@@ -222,10 +222,9 @@ def main():
     settings = settings_from(args, OVERRIDES)
     results = {f"spline_{count}": measure_spline(settings, count) for count in (200, 5000)}
     results |= measure_node(args) if args.peers else {}
-    rows = [f"{name:30}{r['p50_ms']:9.3f}{r['p99_ms']:9.3f}" for name, r in results.items()]
-    print(
-        json.dumps(results) if args.json else "\n".join([f"{'ms':30}{'p50':>9}{'p99':>9}", *rows])
-    )
+    rows = [f"{name:30}" + "".join(f"{v:9.3f}" for v in r.values()) for name, r in results.items()]
+    table = "\n".join([f"{'ms':30}{'p50':>9}{'p99':>9}{'max':>9}", *rows])
+    print(json.dumps(results) if args.json else table)
 
 
 if __name__ == "__main__":
