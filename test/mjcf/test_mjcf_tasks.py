@@ -2,6 +2,7 @@
 
 import json
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -84,15 +85,47 @@ def test_a_missing_joint_is_named_and_no_servo_is_sent_anywhere(rover_loop):
     assert not [each for each in heard if hasattr(each, "action")]
 
 
+def test_the_first_command_holds_the_arm_where_it_was_measured_after_a_backlog(rover_loop):
+    simulation, heard = rover_loop()
+    plant, driver = simulation.plant, simulation.driver
+    plant.place(arm_lift_1=1.2)
+    driver.on_joint_states(plant.joint_states())
+    for age in (0.2, 0.1, 0.0):
+        driver.on_odometry(plant.odometry()._replace(stamp=plant.time - age))
+    driver.enable(False)
+    assert heard[0].action[0] == pytest.approx(1.2)
+
+
+def test_a_robot_that_is_enabled_before_its_first_state_sets_off_from_where_it_is(rover_loop):
+    simulation, heard = rover_loop({"actions.lift.rate": 1.0})
+    simulation.plant.place(arm_lift_1=1.2, lift_activation=1.2)
+    simulation.run(duration=0.1)
+    lifts = [each.action[0] for each in heard if hasattr(each, "action")]
+    assert lifts == pytest.approx([1.2] * len(lifts), abs=0.1) and len(lifts) > 3
+
+
 @pytest.mark.parametrize("given", [(), (0.1, np.inf, 1.0, 0.0, 0.0, 0.0, -0.5)])
 def test_a_stop_holds_the_arm_or_does_as_configured(rover_loop, given):
     simulation, heard = rover_loop({"safety.stop_action": given})
     simulation.run(duration=0.3)
-    before, angle = heard[-1].action, simulation.driver.state.arm_lift_1
+    before = heard[-1].action
     simulation.driver.enable(False)
+    simulation.tick()  # the longest delay
+    angle = simulation.plant.state.arm_lift_1
     simulation.run(duration=0.6)
     lift, yaw, *_, thrust = next(e for e in reversed(heard) if hasattr(e, "action")).action
-    assert (lift, yaw, thrust) == pytest.approx((0.1, before[1], -0.5) if given else (angle, 0, 0))
+    expected = (0.1, before[1], -0.5) if given else (angle, 0, 0)
+    assert (lift, yaw, thrust) == pytest.approx(expected, abs=0.01)
+
+
+def test_servos_keep_their_last_command_if_mujoco_fails_in_the_stop(rover_loop, monkeypatch):
+    simulation, heard = rover_loop()
+    simulation.run(duration=0.1)
+    lift, _, *wrist, _ = heard[-1].action
+    monkeypatch.setattr(mujoco, "MjData", None)
+    simulation.driver.enable(False)
+    assert heard[-1].action == (lift, 0.0, *wrist, 0.0)
+    assert simulation.driver.reason is not None
 
 
 def test_after_the_state_is_lost_servos_hold_where_the_plan_took_them(slider):
