@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from rosbags.rosbag2 import Reader
-from tqdm import tqdm
 
 from mppi_ros.errors import InputError
 from mppi_ros.identify import commands
+from mppi_ros.progress import progress
 from mppi_ros.ros import decode
 
 ODOMETRY, JOINT_STATE = "nav_msgs/msg/Odometry", "sensor_msgs/msg/JointState"
@@ -72,7 +72,7 @@ class Bag:
         wanted = [each for each in self._reader.connections if (each.topic, each.msgtype) in topics]
         with _undamaged():
             stream = self._reader.messages(wanted)
-            for connection, time, data in tqdm(stream, "reading", total, leave=False, delay=1):
+            for connection, time, data in progress(stream, "reading", total, leave=False, delay=1):
                 yield time / 1e9, _decoded(connection.msgtype, bytes(data))
 
     def _list(self, topics: list[Topic]) -> str:

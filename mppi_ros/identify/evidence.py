@@ -1,8 +1,8 @@
 """Which values the recording determines, and how closely.
 
-The usual standard error shrinks with the number of samples, and would call grip well known after
-a long, gentle drive, from a hair of curvature that no tyre model gets right. So it is joined by the
-bias that a small error of the model could cause, which does not shrink.
+The usual standard error shrinks with the number of samples, and would call anything well known
+after a long drive, from a hair of curvature that no model gets right. So it is joined by the bias
+that a small error of the model could cause, which does not shrink.
 """
 
 from typing import NamedTuple
@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mppi_ros.identify.misfit import MODEL_ERROR
-from mppi_ros.identify.unknowns import GRIP, PRIOR, SELDOM_KNOWN, Unknown
+from mppi_ros.identify.unknowns import PRIOR, SELDOM_KNOWN, Unknown
 
 # Uncertainties, as shares of a value's size.
 TOLERANCE = 0.12  # up to which a value is determined
 ROUGH = 0.35  # up to which it is still fitted, if the configured value predicts clearly worse
-PEAK_SEEN = 0.03  # for grip's bias: a tyre's peak cannot be told from the foot of its curve
 CLEARLY = 0.05  # rise of the mean squared error that is clearly worse
-AGREES = 1.0  # uncertainties within which a field that is mostly known needs no change
+BENEFIT = 0.5  # on the bias of a value that is seldom known: there is no better one to keep
+AGREES = 2.0  # uncertainties within which a field that is mostly known needs no change
 
 
 class Verdict(NamedTuple):
@@ -32,7 +32,6 @@ class Verdict(NamedTuple):
 class _Solution(NamedTuple):
     point: np.ndarray  # the best coordinates
     spread: np.ndarray  # their uncertainties
-    bias: np.ndarray  # the part of that which an error of the model could cause
     loss: np.ndarray  # for each, the rise of the mean squared error if it went to 0
 
 
@@ -75,22 +74,21 @@ class Evidence(NamedTuple):
         by_window = (influence * left[:, None]).reshape(windows, -1, len(free)).sum(axis=1)
         scatter = np.sum(by_window**2, axis=0)
         bias = MODEL_ERROR * self.motion.ravel() @ abs(influence)
+        bias[[self.unknowns[i].doubt == SELDOM_KNOWN for i in free]] *= BENEFIT
         unseen = np.sum((inverse * prior * PRIOR) ** 2, axis=1)  # what only the prior settles
         loss = point**2 / inverse.diagonal() / np.count_nonzero(self.motion)
-        return _Solution(point, np.sqrt(scatter + bias**2 + unseen) + 1e-12, bias, loss)
+        return _Solution(point, np.sqrt(scatter + bias**2 + unseen) + 1e-12, loss)
 
 
 def _next_to_give_back(unknowns: list[Unknown], solution: _Solution) -> tuple[int, bool] | None:
     """Its place in `unknowns`, and whether the recording agrees with its configured value."""
-    point, spread, bias, loss = solution
+    point, spread, loss = solution
     extent = np.array([each.extent(at) for each, at in zip(unknowns, point, strict=True)])
     seldom_known = np.array([each.doubt == SELDOM_KNOWN for each in unknowns])
-    is_grip = np.array([each.key == GRIP for each in unknowns])
     against = abs(point) / spread  # how much the recording has against the configured value
     vague = spread > extent * np.where(loss > CLEARLY, ROUGH, TOLERANCE)
     needless = ~seldom_known & (against < AGREES) & (loss < CLEARLY)
-    guessed = is_grip & (bias > extent * PEAK_SEEN)
-    for candidates in (vague, needless, guessed):
+    for candidates in (vague, needless):
         if candidates.any():
             order = np.where(candidates, against + AGREES * seldom_known, np.inf)
             return int(order.argmin()), candidates is needless

@@ -7,15 +7,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
-from mppi_ros.identify.evidence import Evidence
+from mppi_ros.identify.evidence import ROUGH, Evidence
 from mppi_ros.identify.misfit import Misfit
-from mppi_ros.identify.unknowns import GAIN, Unknown
+from mppi_ros.identify.unknowns import GAIN, GRIP, Unknown
 
 NUDGE = 1e-5  # of a coordinate, for derivatives
 LAG_NUDGE = 0.03  # a lag much shorter than a step has no effect, and so no derivative
+SHORT_LEASH, LEASH = 0.04, 0.1  # s: the first has few false minima, the second sees slow effects
 STEPS = 10  # of a descent, before the weights are renewed
 DELAYS = (0.0, 0.03, 0.06, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.7, 1.0)  # s, tried before the descent
 LAGS = (0.02, 0.1, 0.3)  # s
+# The rise of the cost that shows a field to be bounded. Grip needs more, since a tyre's peak cannot
+# be told from the foot of its curve.
+BOUNDED, PEAK_SEEN = 0.005, 0.25
 
 
 class Finding(NamedTuple):
@@ -32,19 +36,26 @@ class Finding(NamedTuple):
 def fit(misfit: Misfit, unknowns: Sequence[Unknown], tick: Callable[[], object]) -> list[Finding]:
     """Fits everything, then gives back what need not or cannot change, and fits the rest again."""
     search = _Search(misfit, unknowns, tick)
+    misfit.prediction.leash(SHORT_LEASH)
     search.scan()
     free, confirmed = list(range(len(unknowns))), set()
     search.descend(free)
+    search.reweigh()
+    search.descend(free)
+    misfit.prediction.leash(LEASH)
     while free:
         for _ in range(2):
             search.reweigh()
             search.descend(free)
         verdict = search.evidence(free).verdict()
         confirmed |= verdict.confirmed
-        if verdict.fitted == free:
+        fitted = verdict.fitted
+        if fitted == free:
+            fitted = [index for index in free if not search.is_loose(index)]
+        if fitted == free:
             break
-        free = verdict.fitted
-        search.place(free, verdict.point)
+        search.place(fitted, verdict.point[np.isin(verdict.fitted, fitted)])
+        free = fitted
 
     def finding(index: int, at: float) -> Finding:
         each = unknowns[index]
@@ -124,6 +135,25 @@ class _Search:
             self.point[free],
             [self._unknowns[i] for i in free],
         )
+
+    def is_loose(self, index: int) -> bool:
+        """Whether a field is bounded on one side at most, and its configured value will do.
+
+        A limit that was never reached settles where it just begins to bite, and the slope there
+        makes it look well known.
+        """
+        unknown, at = self._unknowns[index], self.point.item(index)
+        if unknown.is_lag or not unknown.key.startswith("model."):
+            return False
+        worse = self._cost(self.point) * (1.0 + (PEAK_SEEN if unknown.key == GRIP else BOUNDED))
+
+        def will_do(coordinate: float) -> bool:
+            moved = self.point.copy()
+            moved[index] = coordinate
+            return self._low[index] <= coordinate <= self._high[index] and self._cost(moved) < worse
+
+        reach = ROUGH * unknown.extent(at)
+        return will_do(0.0) and (will_do(at + reach) or will_do(at - reach))
 
     def _values(self, point: np.ndarray) -> dict[str, float]:
         pairs = zip(self._unknowns, point.tolist(), strict=True)

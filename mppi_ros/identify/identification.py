@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.identify.actuation import Values
@@ -13,6 +12,7 @@ from mppi_ros.identify.misfit import Misfit
 from mppi_ros.identify.recording import Recording
 from mppi_ros.identify.unknowns import find_unknowns
 from mppi_ros.identify.windows import HORIZON, cut
+from mppi_ros.progress import progress
 
 UNEXPLAINED = 0.5  # of a state's motion: an error beyond it and the noise is no prediction
 DIVERGED = 1e6  # the error of a prediction that is not finite
@@ -53,7 +53,7 @@ def identify(vehicle: Vehicle, recording: Recording, keep: Collection[str] = ())
     """Fits all but the keys that match a pattern in `keep`."""
     unknowns = find_unknowns(vehicle, recording, keep)
     fitted, held_out = cut(recording, vehicle)
-    with tqdm(desc="fitting", unit=" predictions", leave=False, delay=1) as bar:
+    with progress(desc="fitting", unit=" predictions", leave=False, delay=1) as bar:
         findings = fit(Misfit(vehicle, recording, fitted), unknowns, bar.update)
     judge = Misfit(vehicle, recording, held_out)
     values = {each.key: each.after for each in findings}

@@ -1,5 +1,6 @@
 """The controller's own model, run through recorded commands in all windows at once."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,18 @@ class Prediction:
         self._vehicle, self._recording, self._windows = vehicle, recording, windows
         self._predictor = make_predictor(vehicle.settings.model)
         self._configured = {key: each.value for key, each in parameters(vehicle.settings).items()}
-        self._gains = _blend(windows.steps)[: windows.warm_up]
+        self.leash(math.inf)
         self.settle({})
+
+    def leash(self, time_constant: float) -> None:
+        """Lets past measurements go on drawing the model back after the warm-up; inf for never.
+
+        A sliding car is unstable: on commands alone even its true model may spin. And an early
+        error would count again in every later step.
+        """
+        steps, warm_up = self._windows.steps, self._windows.warm_up
+        self._gains = _blend(steps, time_constant)
+        self._gains[:warm_up] = _blend(steps, min(SMOOTHING, time_constant))[:warm_up]
 
     def settle(self, values: Values) -> None:
         """Finds each window's first state with these values. It stays while they are varied."""
@@ -34,7 +45,7 @@ class Prediction:
         seen = np.take_along_axis(steps.measured, first, axis=1)[:, 0]
         rest = self._vehicle.rest_state
         fresh = np.where(np.isfinite(seen), seen, rest)
-        states = self._run(values, steps, fresh, _blend(steps))[:, -1]
+        states = self._run(values, steps, fresh, _blend(steps, SMOOTHING))[:, -1]
         self._first = np.where(abs(states - fresh) < 1e6, states, fresh)
 
     def states(self, values: Values) -> np.ndarray:
@@ -47,23 +58,22 @@ class Prediction:
         self._predictor.model = _with_values(self._vehicle.settings.model, values, "model")
         durations = np.diff(steps.times, axis=1)
         actuation = Actuation(self._vehicle, self._recording, values, steps.times)
-        measured = np.nan_to_num(steps.measured[:, 1 : len(gains) + 1])
+        measured = np.nan_to_num(steps.measured[:, 1:])
         states = np.empty_like(steps.measured[:, 1:])
         with np.errstate(all="ignore"):  # a trial value may make the model diverge
             for step, dt in enumerate(durations.T[..., None]):
                 state = self._predictor.rollouts(state, actuation.action(step, state), dt)[:, 1]
-                if step < len(gains):
-                    state += gains[step] * (measured[:, step] - state)
-                states[:, step] = state
+                states[:, step] = state  # before its own measurement is used
+                state += gains[step] * (measured[:, step] - state)
         return states
 
 
-def _blend(steps: Steps) -> np.ndarray:
+def _blend(steps: Steps, time_constant: float) -> np.ndarray:
     """[n, m, S]: the weight of each measurement against the model; 0 where there is none."""
     known = np.isfinite(steps.measured)
     times = steps.times[..., None]
     latest = np.maximum.accumulate(np.where(known, times, times[:, :1]), axis=1)
-    weights = -np.expm1((latest[:, :-1] - times[:, 1:]) / SMOOTHING)
+    weights = -np.expm1((latest[:, :-1] - times[:, 1:]) / time_constant)
     return (known[:, 1:] * weights).swapaxes(0, 1)
 
 

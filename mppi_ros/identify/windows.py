@@ -8,7 +8,7 @@ from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.errors import InputError
 from mppi_ros.identify.recording import Recording
 
-STEP = 0.0105  # s, the longest step of the model: what the driver takes, and room for jitter
+STEP = 0.0053  # s, the longest step of the model: its error would pass for half as much lag
 HORIZON = 1.0  # s predicted from commands alone
 WARM_UP = 0.4  # s before it, in which the model is kept near the measurements
 LEAD_IN = 5.0  # s before that, to find the states that nothing measures
