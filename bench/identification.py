@@ -1,10 +1,9 @@
-"""Measures `mppi identify` and `mppi tune` through their command lines; prints JSON lines.
+"""Measures `mppi identify` through its command line; prints a line of JSON.
 
 accuracy  60 s of noisy driving on the model plant, each start 30% off
 mujoco    a late, slippery MuJoCo car: record slowly, identify, repeat faster, drive 10 laps
 mujoco_truth  the same 10 laps with the true values
 size      time and memory for a 5-minute bag, without and with a camera
-tune      from slow or crashing settings, against the preset on further seeds
 """
 
 import argparse
@@ -14,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
 
@@ -30,10 +28,6 @@ NOISE = {"position": 0.02, "yaw": 0.0087, "speed": 0.1, "yaw_rate": 0.02}
 NOISY = {f"plant.noise.{name}": sigma for name, sigma in NOISE.items()} | {"mppi.threads": 1}
 MUJOCO = NOISY | {"plant.type": "mujoco", "plant.grip": 0.7}
 TRUE = {"delay.steering": 0.15, "delay.acceleration": 0.15}
-SPOILT = {
-    "slow": {"actions.acceleration.sigma": 0.6, "costs.track_limits.margin": 0.6},
-    "crashing": {"costs.track_limits.weight": 0.3, "actions.steering.sigma": 0.02},
-}
 
 
 def mppi(*words, values=()):
@@ -41,7 +35,7 @@ def mppi(*words, values=()):
     sets = [word for key, value in dict(values).items() for word in ("--set", f"{key}={value}")]
     command = [sys.executable, "-m", "mppi_ros", *map(str, words), *sets, "--json"]
     began = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.PIPE)
     out = process.stdout.read()
     usage = os.wait4(process.pid, 0)[2]
     return json.loads(out) | {
@@ -67,7 +61,7 @@ def drive(config, values, truth=None, bag=None, **goal):
     return {"lap": lap, "laps": laps, "contacts": contacts, "status": result.message}
 
 
-def accuracy(folder, base, _):
+def accuracy(folder, base):
     truth = {"delay.steering": 0.1, "model.steering_lag": 0.08, "model.grip": 0.8}
     drive("formula_student", base | NOISY | truth, bag=folder / "bag", duration=60.0)
     errors = []
@@ -80,7 +74,7 @@ def accuracy(folder, base, _):
     return dict(zip(("delay_ms", "lag_percent", "grip_percent"), worst, strict=True))
 
 
-def mujoco(folder, base, _):
+def mujoco(folder, base):
     truth, config = base | MUJOCO | TRUE, "formula_student"
     result = {"preset": drive(config, truth | dict.fromkeys(TRUE, 0.05), truth, laps=2)}
     for name, speed in (("slow", 5.0), ("faster", 12.0)):
@@ -92,12 +86,12 @@ def mujoco(folder, base, _):
     return result
 
 
-def mujoco_truth(_, base, __):
+def mujoco_truth(_, base):
     values = base | MUJOCO | TRUE
     return drive("formula_student", values | {"model.grip": 0.7}, values, laps=10)
 
 
-def size(folder, base, _):
+def size(folder, base):
     from rosbags.rosbag2 import Reader, StoragePlugin, Writer
     from rosbags.typesys import Stores, get_typestore
 
@@ -126,35 +120,18 @@ def size(folder, base, _):
     return result
 
 
-def tune(folder, base, args):
-    """The search gets the process time that its default has on two cores."""
-    output, minutes = folder / "tuned.yaml", args.minutes * 2 / args.jobs
-    options = ("-o", output, "--jobs", args.jobs, "--minutes", minutes)
-    result = mppi("tune", *options, values=base | SPOILT[args.start])
-    seeds = [base | {"mppi.seed": 9000 + seed, "mppi.threads": 1} for seed in range(4)]
-    with ProcessPoolExecutor(args.jobs) as pool:
-        runs = {
-            name: [pool.submit(drive, config, values, laps=3) for values in seeds]
-            for name, config in (("tuned", output), ("preset", "formula_student"))
-        }
-        return result | {name: [run.result() for run in row] for name, row in runs.items()}
-
-
 def main():
-    scenarios = {each.__name__: each for each in (accuracy, mujoco, mujoco_truth, size, tune)}
+    scenarios = {each.__name__: each for each in (accuracy, mujoco, mujoco_truth, size)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("scenario", choices=scenarios)
     parser.add_argument("--track", default="demo")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--start", choices=SPOILT, default="slow", help="for tune")
-    parser.add_argument("--jobs", type=int, default=2, help="for tune")
-    parser.add_argument("--minutes", type=float, default=4.0, help="for tune, on two cores")
     args = parser.parse_args()
     base = {"track.file": args.track, "mppi.seed": args.seed, "backend": "cpu"}
     with tempfile.TemporaryDirectory() as folder:
-        result = scenarios[args.scenario](Path(folder), base, args)
+        result = scenarios[args.scenario](Path(folder), base)
     print(json.dumps({"scenario": args.scenario, "track": args.track, "seed": args.seed} | result))
 
 

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     settings = settings_from(args, {"map.file": args.map, "mppi.seed": args.seed})
     _check(args)
     space = search_space(settings, args.search, args.keep)
-    tuning = _tune(args, settings, space)
+    tuning, trials = _tune(args, settings, space)
 
     verdict = "found nothing better: the settings are unchanged"
     if tuning.values:
@@ -75,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
         "values": tuning.values,
         "before": _summary(tuning.before),
         "after": _summary(chosen),
+        "trials": trials,
         "seeds": [case.seed for case in tuning.cases],
         "output": str(args.output),
     }
@@ -107,7 +108,10 @@ def _tracks(settings: "Settings", names: list[str]) -> list["Track"]:
     return tracks
 
 
-def _tune(args: argparse.Namespace, settings: "Settings", space: dict[str, "Range"]) -> "Tuning":
+def _tune(
+    args: argparse.Namespace, settings: "Settings", space: dict[str, "Range"]
+) -> tuple["Tuning", int]:
+    """The outcome, and the number of trials behind it."""
     names = args.track or [settings.track.file]
     tracks = _tracks(settings, names)  # before Numba is imported, so a bad file is told at once
 
@@ -123,7 +127,7 @@ def _tune(args: argparse.Namespace, settings: "Settings", space: dict[str, "Rang
         with workers(args.jobs) as pool:
             tuner = Tuner(given, names, settings.mppi.seed, pool)
             tuner.search(study, Budget(args.trials, 60.0 * args.minutes, args.jobs))
-            return tuner.conclude(study, space)
+            return tuner.conclude(study, space), len(study.done())
     except KeyboardInterrupt:
         print(
             f"\ninterrupted; the same command resumes {len(study.done())} trials", file=sys.stderr

@@ -11,7 +11,8 @@ from mppi_ros.settings.files import load
 from mppi_ros.settings.schema import Settings, change, parameters
 from mppi_ros.settings.tree import Parameter
 
-SEARCHED = ("costs.*weight", "costs.*.margin*", "actions.*.sigma", "mppi.correlation_time")
+NOISE = ("actions.*.sigma", "mppi.correlation_time", "mppi.smallest_scale")
+SEARCHED = ("costs.*weight", "costs.*.margin*", *NOISE)
 NEAR, FAR = 2.5, 10.0  # factors beyond the values known: with a preset's among them, and without
 
 

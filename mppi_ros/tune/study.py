@@ -26,7 +26,7 @@ STARTUP = 6  # trials before the sampler has a model
 def study_name(settings: Settings, tracks: Sequence[Track], space: Mapping[str, Range]) -> str:
     """The same only for the same problem, so that no trial of another is ever resumed."""
     values = [
-        (key, Path(each.value).name if key.endswith(".type") else each.value)
+        (key, _code(each.value) if key.endswith(".type") else each.value)
         for key, each in parameters(settings).items()
         if key not in LOCAL
     ]
@@ -36,6 +36,12 @@ def study_name(settings: Settings, tracks: Sequence[Track], space: Mapping[str, 
     ]
     problem = repr((sorted(values), shapes, Path(settings.map.file).name, sorted(space.items())))
     return f"mppi-{hashlib.sha256(problem.encode()).hexdigest()[:12]}"
+
+
+def _code(name: str) -> str:
+    """A user's file counts by its text, wherever a machine keeps it."""
+    file, _, cls = name.rpartition(":")
+    return repr((Path(file).read_bytes(), cls)) if Path(file).is_file() else name
 
 
 class Study:

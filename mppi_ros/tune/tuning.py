@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
+from mppi_ros.progress import progress
 from mppi_ros.tune.cases import Case, cases
 from mppi_ros.tune.runs import Flat, Outcome, drive
 from mppi_ros.tune.space import Range
@@ -80,7 +81,7 @@ class Tuner:
         running: dict[Future[Score], Any] = {}
         driven = cases(self._tracks, self._seed, final=False)
         deadline = time.monotonic() + budget.seconds - study.seconds() / budget.jobs
-        bar = tqdm(desc="search", total=budget.trials, initial=len(study.done()), unit=" trials")
+        bar = progress(desc="search", initial=len(study.done()), unit=" trials")
         try:
             while True:
                 left = budget.trials - len(study.done())
@@ -94,7 +95,7 @@ class Tuner:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     result = future.result()
                     study.tell(running.pop(future), result)
-                _show(bar, study)
+                _show(bar, study, budget.trials, deadline)
         finally:
             bar.close()
             for trial in running.values():
@@ -103,16 +104,16 @@ class Tuner:
     def conclude(self, study: Study, space: Mapping[str, Range]) -> Tuning:
         """The search's best may only have been lucky with its seeds, so two more rounds follow."""
         for attempt, values in enumerate(self._final(study, space)[:CHECKS]):
+            values = self._felt({k: v for k, v in values.items() if v != space[k].start})
             fresh = cases(self._tracks, self._seed + ROUND * (2 + attempt), final=True)
             before, after = self._drive("check", [{}, values], fresh)
             if not after.failures:
                 break
-        changed = {key: value for key, value in values.items() if value != space[key].start}
-        return Tuning(changed if after.beats(before) else {}, fresh, before, after)
+        return Tuning(values if after.beats(before) else {}, fresh, before, after)
 
     def _final(self, study: Study, space: Mapping[str, Range]) -> list[Values]:
         """The finalists, best first."""
-        preset = {key: each.preset for key, each in space.items()}
+        preset = {key: each.clipped(each.preset) for key, each in space.items()}
         start = {key: each.start for key, each in space.items()}
         found = (_rounded(trial.params) for trial in study.done())
         others = [values for values in found if values not in (_rounded(preset), _rounded(start))]
@@ -124,15 +125,35 @@ class Tuner:
         ]
         return [finalists[index] for *_, index in sorted(ranks)]
 
+    def _felt(self, values: Values) -> Values:
+        """Less the costs that made no difference, such as that of obstacles with no map.
+
+        Their values are chance, and would first act on the vehicle.
+        """
+        labels = sorted({key.split(".")[1] for key in values if key.startswith("costs.")})
+        if not labels:
+            return values
+        entrants = [values, *(_without(values, label) for label in labels)]
+        driven = cases(self._tracks, self._seed, final=False)[: len(self._tracks)]
+        whole, *others = self._drive("sift", entrants, driven)
+        for label, record in zip(labels, others, strict=True):
+            if not whole.failures and record == whole:  # runs repeat to the last bit
+                values = _without(values, label)
+        return values
+
     def _drive(self, title: str, entrants: Sequence[Values], driven: list[Case]) -> list[Record]:
         futures = [
             [self._pool.submit(drive, {**self._given, **values}, case) for case in driven]
             for values in entrants
         ]
         every = [future for row in futures for future in row]
-        for future in tqdm(as_completed(every), title, len(every), unit=" runs"):
+        for future in progress(as_completed(every), title, len(every), unit=" runs"):
             future.result()
         return [Record([future.result() for future in row]) for row in futures]
+
+
+def _without(values: Values, label: str) -> Values:
+    return {key: value for key, value in values.items() if not key.startswith(f"costs.{label}.")}
 
 
 def _rounded(values: Mapping[str, float]) -> Values:
@@ -140,7 +161,8 @@ def _rounded(values: Mapping[str, float]) -> Values:
     return {key: float(f"{value:.4g}") for key, value in values.items()}
 
 
-def _show(bar: tqdm, study: Study) -> None:
-    best = study.rival()
-    bar.set_postfix_str(f"best {best.value:.2f} s" if best else "none clean yet", refresh=False)
+def _show(bar: tqdm, study: Study, trials: int, deadline: float) -> None:
+    best, left = study.rival(), max(deadline - time.monotonic(), 0.0)
+    lead = f"best {best.value:.2f} s" if best else "none clean yet"
+    bar.set_postfix_str(f"{lead}; ends at {trials} trials or in {left:.0f} s", refresh=False)
     bar.update(len(study.done()) - bar.n)
