@@ -10,6 +10,7 @@ from mppi_ros.compiler.link import LINKED
 from mppi_ros.compiler.primitives import Buffer
 from mppi_ros.compiler.vector import LANES
 from mppi_ros.core.layout import EXTRA_STEPS, MEAN, Shape
+from mppi_ros.core.philox import box_muller, philox
 from mppi_ros.core.program import Program
 from mppi_ros.core.stages import (
     clear,
@@ -66,8 +67,8 @@ def solve(
         for step in range(steps + EXTRA_STEPS):
             clear(partials, part * size + step * record)
         for first in range(part * TILE, samples, parts * TILE):
-            for strip in range(STRIPS):
-                column, sample = strip * pitch, first + strip * LANES
+            for column in range(0, len(tile), pitch):  # a count that LLVM will not unroll
+                sample = first + column // pitch * LANES
                 whole = roll_out(tile, column, sample, steps, inputs, tables)
                 generate_action_weights(tile, column, sample, samples, steps, inputs, whole)
             for step in range(steps + EXTRA_STEPS):
@@ -109,4 +110,6 @@ def link_cpu(
     inner = njit(forceinline=True, no_cpython_wrapper=True, **options)
     outer = njit(signature, cache=True, nogil=True, **options)
     sizes = {"STRIDE": LANES, "PADDING": 0, "UNROLL": 1, "STRIPS": strips}
+    # Left as a loop, Philox's rounds would keep more vectors live than AVX2 has registers.
+    sizes |= {noise.__name__: lanes.unrolled(noise) for noise in (philox, box_muller)}
     return program.link(entry, lanes.bindings, sizes, inner, outer, detailed)

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any
 
 from llvmlite import ir
@@ -46,6 +47,14 @@ def bindings(source: str, names: tuple[str, ...]) -> dict[str, Any]:
     generated = define(source, EMITTERS)
     primitives = {name: _intrinsic(emit) for name, emit in EMITTERS.items() if name != "real"}
     return primitives | {name: _intrinsic(generated[name]) for name in names}
+
+
+@cache
+def unrolled(function: Any) -> Any:
+    """A function of primitives that has no branch, run on vectors like generated code."""
+    result = _intrinsic(FunctionType(function.__code__, function.__globals__ | EMITTERS))
+    result.py_func = function  # for `link` to hash
+    return result
 
 
 @cache
