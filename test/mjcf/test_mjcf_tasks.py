@@ -101,7 +101,8 @@ def test_a_robot_that_is_enabled_before_its_first_state_sets_off_from_where_it_i
     simulation.plant.place(arm_lift_1=1.2, lift_activation=1.2)
     simulation.run(duration=0.1)
     lifts = [each.action[0] for each in heard if hasattr(each, "action")]
-    assert lifts == pytest.approx([1.2] * len(lifts), abs=0.1) and len(lifts) > 3
+    assert len(lifts) > 3  # the first may use the rate for one step of the plan, 0.05 s
+    assert np.abs(np.diff([1.2, *lifts])).max() < 0.051
 
 
 @pytest.mark.parametrize("given", [(), (0.1, np.inf, 1.0, 0.0, 0.0, 0.0, -0.5)])
