@@ -52,16 +52,22 @@ class Forecaster:
             outlet.sent.rows, outlet.planned.rows, vehicle.delays, now, end - span, end, steps
         )
         states = self.predictor.rollout(state, *schedule)
-        return states if math.hypot(*states[-1].tolist()) < DIVERGED else state[None]
+        sound = not outlet.unknown and math.hypot(*states[-1].tolist()) < DIVERGED
+        return states if sound else state[None]
 
-    def project(self, estimate: Estimate, now: float) -> tuple[np.ndarray, float]:
-        """The state when a plan sent `now` takes effect; the speed when its acceleration does."""
+    def project(
+        self, estimate: Estimate, now: float, stopping: bool = False
+    ) -> tuple[np.ndarray, float]:
+        """The state when a plan sent `now` takes effect; the speed when its acceleration does.
+
+        While `stopping` no action is held back, so the last ones sent go on.
+        """
         vehicle = self._outlet.vehicle
         end = now + self.delay
-        states = self.states(estimate.state, estimate.time, end, now)
+        states = self.states(estimate.state, estimate.time, end, math.inf if stopping else now)
         index = vehicle.roles.get("acceleration")
         if index is None:
-            return states[-1], 0.0
+            return states[-1], vehicle.ground_speed(states[-1])
         earlier = (vehicle.delay - vehicle.delays.item(index)) / max(end - estimate.time, 1e-9)
         row = round((len(states) - 1) * max(1.0 - earlier, 0.0))
         return states[-1], vehicle.ground_speed(states[row])

@@ -28,6 +28,11 @@ class Outlet:
         self.period = 1.0 / vehicle.settings.control.max_rate  # s between commands, lately
         self.sent, self.planned = Timeline(self.action), Timeline(self.action)
 
+    @property
+    def unknown(self) -> bool:
+        """Before the first command, zeros need not be what holds a model with its own `stop`."""
+        return self.time == -math.inf and hasattr(self.vehicle.settings.model, "stop")
+
     def drive(self, now: float, action: Sequence[float], speed: float) -> None:
         """Sends a planned action. `speed` is the vehicle's when its acceleration takes effect.
 
@@ -36,7 +41,7 @@ class Outlet:
         """
         vehicle = self.vehicle
         self.intended, due = list(action), list(action)
-        self.planned.append(now, action)
+        self._note(now, action)
         for index, delay in enumerate(vehicle.delays.tolist()):
             if delay < vehicle.delay:
                 start = now - (vehicle.delay - delay)
@@ -51,7 +56,7 @@ class Outlet:
     def stop(self, now: float, action: Sequence[float], speed: float) -> None:
         """Sends an action of the stop at once. Its speed command only ever falls."""
         action = self.intended = self._guarded(now, action)
-        self.planned.append(now, action)
+        self._note(now, action)
         command, index = self._speed_command(now, action, speed), self.vehicle.looped
         if index is not None:
             # As a ramp in time, it brakes as hard through a loop of any gain.
@@ -67,6 +72,11 @@ class Outlet:
     def step(self, now: float) -> float:
         """The seconds by which a command sent `now` moves a ramp on."""
         return min(now - self.time, LONGEST_STEP)
+
+    def _note(self, now: float, action: Sequence[float]) -> None:
+        if self.unknown:  # the first command holds it as it is, so take that as always in force
+            self.sent, self.planned = Timeline(action), Timeline(action)
+        self.planned.append(now, action)
 
     def _guarded(self, now: float, action: Sequence[float]) -> list[float]:
         """Finite, within its rate of the last action, and within range."""

@@ -128,6 +128,8 @@ class Pilot:
     def _solve(self, estimate: Estimate, state: Any, effective: float) -> list[float]:
         controller, vehicle = self._controller, self._vehicle
         sent = self._supervisor.outlet.intended
+        if self._supervisor.outlet.unknown:  # servos set off from where they are
+            sent = list(vehicle.settings.model.stop(vehicle.state_type(*state.tolist())))
         if self._returned is None or self._used is None or self._used.epoch != estimate.epoch:
             # A first plan that keeps the stop's brakes on would be slow to find a way to go.
             braking = vehicle.roles.get("acceleration")

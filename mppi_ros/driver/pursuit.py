@@ -2,12 +2,14 @@
 
 Pure pursuit (Coulter, 1992) of the last good plan is enough while the tyres grip. At their limit
 it is not: braking takes side force away and unloads the rear. So for a model with tyres, a fixed
-fan of corrections and braking levels is rolled out, and the best is taken.
+fan of corrections and braking levels is rolled out, and the best is taken. Without state nothing
+would catch a slide, so the best is then the one that also forgives a wrong estimate.
 """
 
 import cmath
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,17 +19,20 @@ from mppi_ros.driver.vehicle import Vehicle
 
 LOOK_AHEAD = 0.3  # s of travel to the point that the vehicle aims at
 DRIFT = 0.03  # m per m travelled that dead reckoning may be off sideways
-LEAST_BRAKING = 0.2  # share of the braking that is used however hard the vehicle corners
+LEAST_BRAKING = 0.2  # share of the braking that pure pursuit uses however hard it corners
 
 GRIPPING = 2.0  # m/s below which pure pursuit is enough for any car
 DURATIONS = np.array([0.02, 0.03, *[0.05] * 9])  # s, the steps of the fan
 FIRST_PART = 4  # steps that take a candidate's first steering angle; the rest take its second
-_SHIFTS = (0.0, -0.015, 0.015, -0.06, 0.06, -0.25, 0.25)  # of the steering range
-_LEVELS = (1.0, 0.8, 0.55, 0.3)  # of the most braking allowed
+_SHIFTS = (0.0, -0.03, 0.03, -0.15, 0.15, -0.5, 0.5)  # of the steering range
+_LEVELS = (1.0, 0.7, 0.4, 0.0)  # of the most braking allowed
 FAN = np.array(list(itertools.product(_SHIFTS, _SHIFTS, _LEVELS))).T
-TOLERANCE = 0.1  # m off the line that weigh as much as using none of the braking
+TOLERANCE = 0.25  # m off the line that weigh as much as using none of the braking
 SLIP = 0.07  # rad of side slip that are free
 BUILD_UP = 0.4  # s for braking that was eased to return to full; chatter would unsettle the car
+# The least share of the braking, against time (s): a slide may be caught first, but not for long.
+FLOOR = ((0.0, 1.4), (0.05, 0.6))
+DOUBT = {"lateral_speed": -0.1, "yaw_rate": 0.35}  # m/s, rad/s that dead reckoning may be off
 
 
 class Pursuit:
@@ -39,6 +44,7 @@ class Pursuit:
         self._stations = np.concatenate([[0.0], np.abs(np.diff(self._line)).cumsum()])
         self._passed = 0  # the point nearest to the vehicle
         self._braking = math.inf  # the last that was chosen
+        self._elapsed = 0.0  # s of searching
 
     def curvature(self, vehicle: Vehicle, state: np.ndarray, speed: float) -> float | None:
         """Of the arc from the direction of travel to the line; None beyond the line's end."""
@@ -61,7 +67,7 @@ class Pursuit:
         self,
         vehicle: Vehicle,
         predictor: Predictor,
-        state: np.ndarray,
+        starts: Sequence[np.ndarray],
         steering: tuple[float, float],
         grip: float,
         dt: float,
@@ -69,14 +75,15 @@ class Pursuit:
         """The steering angle and deceleration that best stay on the line, `dt` after the last.
 
         `steering` is the last angle and the pursued one: the fan starts around the first, and ends
-        around the second.
+        around the second. Each candidate is judged from all the states of `starts`.
         """
         steer, drive = vehicle.roles["steering"], vehicle.roles["acceleration"]
         # Where the plan brakes harder than a stop would, it has a reason.
         planned = self._plan.actions[self._passed : self._passed + FIRST_PART, drive]
         full = max(vehicle.braking(grip), -planned.min(initial=0.0))
         most = min(self._braking + full * dt / BUILD_UP, full)
-        braking = np.maximum(most * FAN[2], LEAST_BRAKING * full)
+        braking = np.maximum(most * FAN[2], full * np.interp(self._elapsed, *FLOOR))
+        self._elapsed += dt
         limits = vehicle.actuators[steer]
         targets = np.clip(FAN[:2].T * limits.max + steering, limits.min, limits.max).T
         actions = np.zeros((len(braking), len(DURATIONS), len(vehicle.actuators)))
@@ -85,8 +92,10 @@ class Pursuit:
         for step, reach in enumerate(limits.rate * DURATIONS):
             change = targets[int(step >= FIRST_PART)] - angle
             angle = actions[:, step, steer] = angle + np.minimum(np.maximum(change, -reach), reach)
-        states = predictor.rollouts(state, actions, np.broadcast_to(DURATIONS, actions.shape[:2]))
-        best = np.nan_to_num(self._cost(vehicle, states) - braking / full, nan=np.inf).argmin()
+        durations = np.broadcast_to(DURATIONS, actions.shape[:2])
+        runs = (predictor.rollouts(start, actions, durations) for start in starts)
+        cost = sum(self._cost(vehicle, states) for states in runs) / len(starts)
+        best = np.nan_to_num(cost - braking / full, nan=np.inf).argmin()
         self._braking = braking.item(best)
         return targets.item(0, best), self._braking
 
@@ -104,6 +113,12 @@ class Pursuit:
             slip = np.abs(lateral) / np.maximum(forward, GRIPPING)
             cost += (np.maximum(slip / SLIP - 1.0, 0.0) ** 2).mean(axis=1)
         return cost
+
+
+def doubted(vehicle: Vehicle, state: np.ndarray) -> list[np.ndarray]:
+    """`state` sliding a little more, and a little less."""
+    doubt = np.array([DOUBT.get(name, 0.0) for name in vehicle.state_index])
+    return [state + doubt, state - doubt]
 
 
 def braking_to_spare(vehicle: Vehicle, speed: float, curvature: float, grip: float) -> float:

@@ -14,12 +14,13 @@ from mppi_ros.driver.estimator import Estimate, Forecaster
 from mppi_ros.driver.frames import compose
 from mppi_ros.driver.outlet import Outlet
 from mppi_ros.driver.plan import Plan
-from mppi_ros.driver.pursuit import GRIPPING, Pursuit, braking_to_spare
+from mppi_ros.driver.pursuit import GRIPPING, Pursuit, braking_to_spare, doubted
 from mppi_ros.driver.validation import MOVING
 
 TAPER = 0.2  # s: time constant of the last braking, if brakes could drive the vehicle backwards
 STILL = 0.05  # m/s
 SETTLE = 0.4  # s that a vehicle must seem still: dead reckoning may be early
+BLIND = 0.15  # s without a state after which no slide could be caught
 
 
 class Stop:
@@ -39,11 +40,11 @@ class Stop:
         outlet, vehicle, dt = self._outlet, self._outlet.vehicle, self._outlet.step(now)
         failure, speed, curvature, braking = None, 0.0, None, 0.0
         try:
-            self._rest = self._rest or self._rest_action(vehicle.settings.model, estimate)
+            self._rest = self._rest or self._rest_action(self._models_stop(now, estimate))
             if vehicle.roles.keys() & {"acceleration", "speed"}:
-                speed, curvature, braking = self._follow(self._project(now, estimate), grip, dt)
+                speed, curvature, braking = self._follow(*self._project(now, estimate), grip, dt)
         except Exception as error:
-            failure, self._rest = error, self._rest or self._rest_action(None, None)
+            failure, self._rest = error, self._rest or self._rest_action(self._blind_stop())
             speed, braking = self._without_the_model(grip, dt)
         if self._rest is not None:
             action, before, roles = self._rest.copy(), outlet.action, vehicle.roles
@@ -87,14 +88,27 @@ class Stop:
         self.standing = now - self._still_since >= SETTLE + self._forecaster.delay
         self._has_stood |= self.standing
 
-    def _rest_action(self, model: Any, estimate: Estimate | None) -> list[float] | None:
+    def _models_stop(self, now: float, estimate: Estimate | None) -> Any:
+        """For the state when a command arrives: a servo must not go back to an old position."""
+        vehicle, state = self._outlet.vehicle, None
+        if vehicle.settings.safety.stop_action or not hasattr(vehicle.settings.model, "stop"):
+            return vehicle.settings.safety.stop_action
+        if estimate is not None:
+            end = now + self._forecaster.delay
+            states = self._forecaster.states(estimate.state, estimate.time, end)
+            state = vehicle.state_type(*states[-1].tolist())
+        return vehicle.settings.model.stop(state)
+
+    def _blind_stop(self) -> Any:
+        """After the model has failed. Zeros would send servos across their range."""
+        settings = self._outlet.vehicle.settings
+        held = getattr(settings.model, "blind_stop", None)
+        return settings.safety.stop_action or (held() if held else ())
+
+    def _rest_action(self, rest: Any) -> list[float] | None:
         """Where each action ends. None while that depends on a state or command yet to come."""
-        vehicle = self._outlet.vehicle
-        rest: Any = vehicle.settings.safety.stop_action
-        if not rest and hasattr(model, "stop"):
-            rest = model.stop(estimate and vehicle.state_type(*estimate.state.tolist()))
-            if rest is None:
-                return None
+        if rest is None:
+            return None
         last = self._outlet.action
         rest = rest or [0.0] * len(last)
         keeps = [not math.isfinite(value) for value in rest]
@@ -102,17 +116,17 @@ class Stop:
             return None
         return [old if keep else value for old, keep, value in zip(last, keeps, rest, strict=True)]
 
-    def _project(self, now: float, estimate: Estimate | None) -> np.ndarray:
-        """The state when the next command takes effect, by dead reckoning if none is new."""
+    def _project(self, now: float, estimate: Estimate | None) -> tuple[np.ndarray, float]:
+        """The state and speed when the next command takes effect, dead-reckoned if none is new."""
         vehicle, known = self._outlet.vehicle, self._reckoned
         if estimate is not None and estimate is not self._estimate:
             self._estimate = estimate
             known = self._in_the_plans_world(estimate, known)
         if known is None:
-            return vehicle.rest_state
+            return vehicle.rest_state, 0.0
         state = self._forecaster.states(known.state, known.time, now)[-1]
         self._reckoned = Estimate(max(now, known.time), state, known.epoch)
-        return self._forecaster.states(state, now, now + self._forecaster.delay)[-1]
+        return self._forecaster.project(self._reckoned, now, stopping=True)
 
     def _in_the_plans_world(self, estimate: Estimate, known: Estimate | None) -> Estimate:
         """After a jump the velocities still count, but the pose has to be dead-reckoned."""
@@ -128,11 +142,11 @@ class Stop:
         return Estimate(estimate.time, state, plan.epoch)
 
     def _follow(
-        self, state: np.ndarray, grip: float, dt: float
+        self, state: np.ndarray, speed: float, grip: float, dt: float
     ) -> tuple[float, float | None, float]:
         """The speed, the curvature to drive (None keeps the present one), and the deceleration."""
         vehicle, sent = self._outlet.vehicle, self._sent("speed")
-        speed = vehicle.ground_speed(state) if "speed" in vehicle.state_index else sent
+        speed = speed if "speed" in vehicle.state_index else sent
         self._direction = self._direction or math.copysign(1.0, sent or speed)
         # Once it has stood, a vehicle that moves is being pushed, and the plan is history.
         moves = self._still_since == math.inf and abs(speed) > STILL and not self._has_stood
@@ -144,8 +158,12 @@ class Stop:
         if not (has_tyres and speed > GRIPPING):
             return speed, curvature, braking_to_spare(vehicle, speed, curvature, grip)
         angles = (self._sent("steering"), math.atan(vehicle.wheelbase * curvature))
-        predictor = self._forecaster.predictor
-        steering, braking = pursuit.search(vehicle, predictor, state, angles, grip, dt)
+        blind = self._estimate is None or self._outlet.time - self._estimate.time > BLIND
+        starts, predictor = (
+            doubted(vehicle, state) if blind else [state],
+            self._forecaster.predictor,
+        )
+        steering, braking = pursuit.search(vehicle, predictor, starts, angles, grip, dt)
         return speed, math.tan(steering) / vehicle.wheelbase, braking
 
     def _without_the_model(self, grip: float, dt: float) -> tuple[float, float]:
