@@ -5,6 +5,7 @@ python bench/obstacle_laps.py [--maps FOLDER] [--seeds N] [--jobs N] [--set KEY=
 
 import argparse
 import json
+import logging
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
@@ -59,6 +60,7 @@ def with_boxes(grid: Grid, line: np.ndarray, seed: int) -> tuple[Grid, int]:
 
 
 def race(overrides: dict, pictures: str | None, case: tuple[Path | None, int]) -> dict:
+    logging.disable(logging.WARNING)
     path, seed = case
     given = {"backend": "cpu", "mppi.seed": seed, "mppi.threads": 1, **overrides}
     settings = load("f1tenth", given)

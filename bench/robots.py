@@ -1,12 +1,12 @@
-"""Drives a robot through generated obstacle courses, and times its solver and a new map.
+"""Drives a robot through generated obstacle courses.
 
 python bench/robots.py [--courses 100] [--jobs N] [--set KEY=VALUE]...
 """
 
 import argparse
 import json
+import logging
 import math
-import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -17,8 +17,6 @@ import yaml
 from courses import generate
 from tqdm import tqdm
 
-from mppi_ros.core.grid import Grid
-from mppi_ros.settings.build import make_controller
 from mppi_ros.settings.files import load
 from mppi_ros.sim.loop import Simulation
 from mppi_ros.sim.report import save_report
@@ -28,7 +26,9 @@ TIME_LIMIT = 90.0  # s for a course that takes 15 s when empty
 
 def drive(overrides: dict, pictures: str | None, seed: int) -> dict:
     """One course, judged from the true state."""
-    settings = load("diff_drive", {"mppi.seed": seed, "mppi.threads": 1, **overrides})
+    logging.disable(logging.WARNING)
+    given = {"backend": "cpu", "mppi.seed": seed, "mppi.threads": 1, **overrides}
+    settings = load("diff_drive", given)
     track, grid, end_yaw = generate(seed, settings.track.width)
     simulation = Simulation(settings, replace(track, end_yaw=end_yaw), grid)
     result = simulation.run(laps=1, duration=TIME_LIMIT)
@@ -65,30 +65,6 @@ def summary(runs: list[dict]) -> dict:
     }
 
 
-def timings(overrides: dict, calls: int = 1000) -> dict:
-    """Medians: a solve among obstacles, and a 1,000 x 1,000 map from cells to the next action."""
-    settings = load("diff_drive", overrides)
-    controller, (track, grid, _) = make_controller(settings), generate(0, settings.track.width)
-    controller.set_spline(track.spline())
-    controller.set_map(grid)
-    state, solves, maps = controller.State(*track.start), [], []
-    for call in range(calls):
-        started = time.perf_counter()
-        controller.generate_action(state, 0.01 * call)
-        solves.append(time.perf_counter() - started)
-    cells = np.tile(grid.occupancy, (5, 4))[:1000, :1000]
-    for call in range(calls, calls + 20):
-        started = time.perf_counter()
-        controller.set_map(Grid(cells, grid.resolution, grid.origin))
-        controller.generate_action(state, 0.01 * call)
-        maps.append(time.perf_counter() - started)
-    return {
-        "backend": controller.backend,
-        "solve_us": 1e6 * float(np.median(solves)),
-        "new_map_ms": 1e3 * float(np.median(maps)),
-    }
-
-
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     def override(text: str) -> tuple[str, object]:
         key, value = text.split("=", 1)
@@ -101,16 +77,14 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--courses", type=int, default=100, help="0 only takes the timings")
+    parser.add_argument("--courses", type=int, default=100)
     parser.add_argument("--first", type=int, default=0, help="seed of the first course")
     add_common_arguments(parser)
     args = parser.parse_args()
-    overrides = dict(args.set)
-    results = timings(overrides)
-    if seeds := range(args.first, args.first + args.courses):
-        job = partial(drive, {"backend": "cpu", **overrides}, args.pictures)
-        with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
-            results |= summary(list(tqdm(pool.map(job, seeds), total=len(seeds), leave=False)))
+    seeds = range(args.first, args.first + args.courses)
+    with ProcessPoolExecutor(args.jobs, get_context("spawn")) as pool:
+        runs = pool.map(partial(drive, dict(args.set), args.pictures), seeds)
+        results = summary(list(tqdm(runs, total=len(seeds), leave=False)))
     print(json.dumps(results, indent=1))
 
 

@@ -6,7 +6,7 @@ mppi sim --config examples/truck.yaml --report truck.png
 import math
 from typing import Annotated, NamedTuple
 
-from mppi_ros.core.declarations import Actuator, Setting
+from mppi_ros import Actuator, Setting
 
 
 class State(NamedTuple):
