@@ -3,6 +3,7 @@
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
+from mppi_ros.costs.track_limits import off_line
 
 NEARLY = 0.9  # of the speed limit
 
@@ -23,4 +24,4 @@ class Cruise(NamedTuple):
         cruising = max(context.safe_speed / limit - NEARLY, 0.0) / (1.0 - NEARLY)
         # This balances the steep cost of too much speed, from which noisy plans keep their distance.
         reward = self.speed_weight * max(min(context.speed, limit) - NEARLY * limit, 0.0)
-        return cruising * (self.weight * abs(context.offset) - reward)
+        return cruising * (self.weight * abs(off_line(context)) - reward)

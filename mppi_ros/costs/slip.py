@@ -23,11 +23,12 @@ class Slip(NamedTuple):
             return 0.0
         model, per_speed = context.model, 1.0 / max(abs(state.speed), 1.0)
         rear = state.lateral_speed - getattr(model, "rear_axle", 0.0) * state.yaw_rate
-        squares = beyond(abs(rear) * per_speed, self.limit)
+        linear = model.linear_slip() if hasattr(model, "linear_slip") else 0.0  # always free
+        squares = beyond(abs(rear) * per_speed, max(self.limit, linear))
         if hasattr(state, "steering_angle"):
             front = state.lateral_speed + getattr(model, "front_axle", 0.0) * state.yaw_rate
             front -= state.speed * state.steering_angle
-            squares += beyond(abs(front) * per_speed, self.front_limit)
+            squares += beyond(abs(front) * per_speed, max(self.front_limit, linear))
         usual = context.limits.braking * getattr(model, "grip", 1.0)
         braking = -getattr(action, "acceleration", 0.0) / usual
         return self.weight * squares + self.braking_weight * beyond(braking, 1.0)

@@ -5,8 +5,10 @@ from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
 from mppi_ros.core.outline import span
+from mppi_ros.costs.progress import shortness
 
 BEYOND = 5.0  # slope of the cost across a boundary, in weights; it is 2 just before
+GLIMPSE = 100.0  # m: a shorter path counts as seen for the first time, and not yet surveyed
 
 
 class TrackLimits(NamedTuple):
@@ -22,20 +24,33 @@ class TrackLimits(NamedTuple):
         float, Setting("m/s", "More margin for each second of look-ahead", ge=0)
     ] = 0.05
     speed_margin: Annotated[float, Setting("s", "More margin for each m/s of speed", ge=0)] = 0.004
+    short_path_margin: Annotated[
+        float, Setting("m", "More margin on a short path, whose edges may yet move", ge=0)
+    ] = 0.0
+    error_margin: Annotated[float, Setting("", "More margin for each m of model_error", ge=0)] = 0.0
+    model_error: Annotated[
+        float, Setting("m", "How far the model misses in 0.5 s, until driving has shown it", ge=0)
+    ] = 0.1
     fade: Annotated[
         float, Setting("s", "Look-ahead at which the weight has fallen to 1/e", gt=0)
     ] = 1.5
+    slow_speed: Annotated[
+        float, Setting("m/s", "Below it, look-ahead counts by distance and not by time", gt=0)
+    ] = 0.1
     tolerance: Annotated[
         float, Setting("m/s", "How far a plan may cross a boundary, per second ahead", ge=0)
     ] = 0.6
 
     def running(self, state: Any, action: Any, context: Any) -> float:
-        margin = self.margin + self.margin_growth * context.time
-        margin += self.speed_margin * abs(context.speed)
+        # If waiting made a tight place cheaper, the vehicle would put it off for ever.
+        ahead = min(context.time, abs(context.progress) / self.slow_speed)
+        margin = self.margin + self.margin_growth * ahead
+        margin += self.speed_margin * abs(context.speed) + self.error_margin * self.model_error
+        margin += self.short_path_margin * shortness(context, GLIMPSE)
         room = clearance(state, context)
         inside = min(max(margin - room, 0.0), margin)
         cost = inside * inside / margin + BEYOND * max(-room, 0.0)
-        return self.weight * math.exp(-context.time / self.fade) * cost
+        return self.weight * math.exp(-ahead / self.fade) * cost
 
     def violated(self, state: Any, action: Any, context: Any) -> bool:
         nose = end_place(state, context, 1.0)
@@ -62,6 +77,12 @@ def clearance(state: Any, context: Any) -> float:
         tail.right + tail.offset, context.right + context.offset, nose.right + nose.offset
     )
     return min(left, right) - 0.5 * span(context.footprint)[1]
+
+
+def off_line(context: Any) -> float:
+    """The offset (m) from the spline, or from beside it where it runs too near a boundary."""
+    room = min(0.75 * span(context.footprint)[1], 0.5 * (context.left + context.right))
+    return context.offset - min(max(0.0, room - context.right), context.left - room)
 
 
 def least(tail: float, middle: float, nose: float) -> float:

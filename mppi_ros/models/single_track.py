@@ -37,6 +37,11 @@ class SingleTrack(NamedTuple):
     power: Annotated[float, Setting("W/kg", "Most acceleration times speed", gt=0)] = 69.6
     steering_lag: Annotated[float, Setting("s", "Time constant of the steering", ge=0)] = 0.0
 
+    def linear_slip(self) -> float:
+        """The slip angle (rad) up to which no tyre saturates, without drive."""
+        stiffness = self.friction * max(self.front_stiffness, self.rear_stiffness)
+        return self.grip * self.lateral_limit / (GRAVITY * stiffness)
+
     def step(self, state: ChassisState, action: CarAction, dt: float) -> ChassisState:
         steering = follow(state.steering_angle, action.steering, self.steering_lag, dt)
         # The model's own variables: speed over the ground, and side slip at the centre of mass.
