@@ -19,7 +19,7 @@ from mppi_ros.core.declarations import Actuator, Cost, Model
 from mppi_ros.core.grid import Grid
 from mppi_ros.core.inputs import Inputs
 from mppi_ros.core.memory import new_memory
-from mppi_ros.core.plan import HIGH, LOW, SENT
+from mppi_ros.core.plan import HIGH, LOW, SENT, SLACK
 from mppi_ros.core.problem import Problem, attainable, checked, labelled, limits_of
 from mppi_ros.core.program import Program
 from mppi_ros.core.replay import Rollouts, Snapshot, replay
@@ -265,6 +265,7 @@ class MppiController:
         self.settings, memory = settings, self._memory
         self._inputs.set_sampling(settings, self.problem.actuators)
         self._actuators[:SENT] = np.transpose(self.problem.actuators)
+        self._actuators[SLACK] *= settings.overshoot
         memory.seed, memory.dt, memory.momentum = settings.seed, settings.dt, settings.momentum
         memory.target_samples = min(settings.effective_samples, 0.5 * settings.samples)
         if not settings.effective_samples:

@@ -12,8 +12,8 @@ from mppi_ros.core.memory import Memory
 
 SHORTEST = 0.25  # of a step; a shorter remainder of the first step joins the next
 LONGEST_HOLD = 4  # steps; a longer pause says nothing about the next
-# The rows of `actuators`: the fields of `Actuator`, then the last action sent.
-LOW, HIGH, RATE, SIGMA, SENT = range(5)
+# The rows of `actuators`: range and rate, how far U may leave the range, the last action sent.
+LOW, HIGH, RATE, SLACK, SENT = range(5)
 
 
 def warm_start(memory: Memory, plan: Any, time: float) -> None:
@@ -37,16 +37,16 @@ def update_plan(memory: Memory, plan: Any, actuators: Any, sums: Any) -> None:
     """Stage 6, first half: the weighted mean, limited again, becomes U.
 
     A mean of clamped samples never reaches a limit. So the raw samples are averaged, and U may lie
-    one sigma beyond the range, from where most of its samples are clamped onto the limit.
+    a little beyond the range, from where most of its samples are clamped onto the limit.
     """
     for i in range(plan.shape[1]):
-        sigma, last = actuators[SIGMA, i], actuators[SENT, i]
+        slack, last = actuators[SLACK, i], actuators[SENT, i]
         for step in range(len(plan)):
             mean = plan[step, i] + sums[step, MEAN + i] / sums[step, WEIGHT]
             reach = actuators[RATE, i] * (memory.dt if step else memory.first_dt)
             last = _clip(mean, last - reach, last + reach)
             last = plan[step, i] = _clip(
-                last, actuators[LOW, i] - sigma, actuators[HIGH, i] + sigma
+                last, actuators[LOW, i] - slack, actuators[HIGH, i] + slack
             )
 
 

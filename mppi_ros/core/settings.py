@@ -48,6 +48,10 @@ class MppiSettings(NamedTuple):
     temperature: Annotated[
         float, Setting("cost", "The temperature when effective_samples is 0", ge=1e-12, le=1e12)
     ] = 1.0
+    overshoot: Annotated[
+        float,
+        Setting("sigma", "How far the plan may pass an action's limit, so as to hold it", ge=0),
+    ] = 1.0
     momentum: Annotated[
         float, Setting("s", "Time constant of the blend with the last action", ge=0, le=10)
     ] = 0.0

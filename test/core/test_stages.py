@@ -122,7 +122,7 @@ def oracle_call(s, cost, state, nominal, sent, first_dt, elapsed, call):
     plan, last = np.zeros_like(mean), sent
     for t, dt in enumerate(durations):
         last = np.clip(mean[t], last - rate * dt, last + rate * dt)
-        last = plan[t] = np.clip(last, low - sigma, high + sigma)
+        last = plan[t] = np.clip(last, low - s.overshoot * sigma, high + s.overshoot * sigma)
     blend = 1 - math.exp(-elapsed / s.momentum) if s.momentum else 1.0
     moments = (np.arange(3000) + 0.5) / 3000 * (elapsed if elapsed > s.dt else 0.0)
     held = np.minimum(np.searchsorted(np.cumsum(durations), moments), s.steps - 1)
@@ -151,6 +151,7 @@ CASES = {
             correlation_time=0.0,
             correlation=(1, 0.5, -0.2, 0.5, 1, 0.1, -0.2, 0.1, 1),
             gamma=0.4,
+            overshoot=0.1,
             momentum=0.05,
             seed=2**40 + 17,
         ),
