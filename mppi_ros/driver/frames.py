@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mppi_ros.driver.messages import Odometry, Path
+from mppi_ros.driver.validation import MAX_COORDINATE
 from mppi_ros.errors import InputError
 
 Pose = tuple[float, float, float]  # x, y, yaw
@@ -52,7 +53,7 @@ class Frames:
     """Relates the state's frame, the vehicle's, and any other that `lookup` knows."""
 
     def __init__(self, lookup: Lookup | None) -> None:
-        self._lookup = lookup or (lambda *_: None)
+        self._find = lookup or (lambda *_: None)
         self._seen: deque[Odometry] = deque(maxlen=10_000)
         self._link: tuple[str, Pose] = ("", IDENTITY)  # a planning frame, and the state's in it
         self.planning = ""  # the frame to plan in; "" is the state's
@@ -92,9 +93,8 @@ class Frames:
         if target == source or not (target and source):
             return IDENTITY
         pose = self._lookup(target, source, False)
-        if pose is None or not math.isfinite(sum(pose)):
+        if pose is None:
             self.missing = f"from {source} to {target}"
-            return None
         return pose
 
     def drift(self, old: Pose, new: Pose) -> float:
@@ -117,6 +117,11 @@ class Frames:
         if mount is not None:
             return self.name(""), compose(self._pose_at(stamp), mount)
         return None if self.between(frame, "") is None else (frame, IDENTITY)
+
+    def _lookup(self, target: str, source: str, static: bool) -> Pose | None:
+        """A transform that is not finite, or absurd, counts as missing."""
+        pose = self._find(target, source, static)
+        return pose if pose and math.hypot(*pose) <= MAX_COORDINATE else None
 
     def _pose_at(self, time: float) -> Pose:
         """Of the vehicle in the state's frame: the nearest odometry, carried on by its twist."""

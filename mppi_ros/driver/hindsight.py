@@ -44,6 +44,7 @@ class Hindsight:
         self._information = np.zeros((2, 2))
         self._factor, self._delay = self._outlet.vehicle.settings.grip.start, 0.0
         self.error = 0.0  # m: running mean of the miss after ERROR_SPAN
+        self._unproven = 1.0  # the share of that mean that no sample has filled yet
         self._travel = 0.0  # m: that of the distance travelled in that time
         self._at_a_bound = 0.0  # that of whether a bound held the fit back
 
@@ -77,8 +78,17 @@ class Hindsight:
         model = self._outlet.vehicle.settings.model
         return model if factor == 1.0 else model._replace(grip=model.grip * factor)
 
+    def costs(self) -> dict[str, Any]:
+        """The costs, with the running error in any `model_error`, whose own value is the prior."""
+        costs = dict(self._outlet.vehicle.settings.costs)
+        for label, cost in costs.items():
+            if "model_error" in cost._fields:
+                error = self.error + self._unproven * cost.model_error
+                costs[label] = cost._replace(model_error=round(error, 2))
+        return costs
+
     def add(self, estimate: Estimate, measured: dict[str, float]) -> bool:
-        """Returns whether the grip or the delay may have changed."""
+        """Returns whether the grip, the delay or the error may have changed."""
         vehicle, past = self._outlet.vehicle, self._past
         if not vehicle.planar:
             return False
@@ -88,16 +98,17 @@ class Hindsight:
         while len(past) > 1 and past[1].time <= estimate.time - ERROR_SPAN + 1e-6:
             past.popleft()
         now = estimate.time + 1e-6
-        if now - past[0].time >= ERROR_SPAN and now - self._sampled >= ERROR_EVERY:
+        sampled = now - past[0].time >= ERROR_SPAN and now - self._sampled >= ERROR_EVERY
+        if sampled:
             self._sampled = estimate.time
             self._track_error(past[0], estimate)
         if now - past[0].time < FIT_SPAN or now - self._fitted < EVERY or not self._has_unknowns():
-            return False
+            return sampled
         elapsed, self._fitted = min(now - self._fitted, FIT_SPAN), estimate.time
         start = next(old for old in reversed(past) if now - old.time >= FIT_SPAN)
         speed, lateral = (vehicle.value(start.state, name) for name in ("speed", "lateral_speed"))
         if speed < SLOWEST or abs(lateral) > SPINNING * speed:
-            return False
+            return sampled
         self._fit(start, estimate.time, measured, elapsed)
         return True
 
@@ -121,6 +132,7 @@ class Hindsight:
         if travel > TOLERATED[0]:  # a vehicle that is held says nothing about its model
             gain = ERROR_EVERY / ERROR_MEMORY
             self.error += gain * (min(abs(ended - predicted), travel) - self.error)
+            self._unproven *= 1.0 - gain
             self._travel += gain * (travel - self._travel)
 
     def _fit(self, start: Estimate, end: float, measured: dict[str, float], elapsed: float) -> None:

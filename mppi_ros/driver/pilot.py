@@ -15,6 +15,7 @@ from mppi_ros.driver.plan import Plan
 from mppi_ros.driver.status import Reason
 from mppi_ros.driver.supervisor import Supervisor
 from mppi_ros.driver.timebase import Timebase
+from mppi_ros.driver.validation import MOVING
 from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.settings import build
 
@@ -131,9 +132,7 @@ class Pilot:
         if self._supervisor.outlet.unknown:  # servos set off from where they are
             sent = list(vehicle.settings.model.stop(vehicle.state_type(*state.tolist())))
         if self._returned is None or self._used is None or self._used.epoch != estimate.epoch:
-            # A first plan that keeps the stop's brakes on would be slow to find a way to go.
-            braking = vehicle.roles.get("acceleration")
-            controller.reset([0.0 if i == braking else value for i, value in enumerate(sent)])
+            controller.reset(_first_guess(vehicle, state, sent))
             self._returned, self._in_danger_since, self._blocked_since = None, math.inf, math.inf
         if sent != self._returned:
             controller.assume_sent(sent)
@@ -178,14 +177,27 @@ class Pilot:
         (supervisor.latch if halt.reason.is_fault else supervisor.pause)(halt)
 
     def _use_hindsight(self) -> None:
-        """Gives the solver and both forecasters the estimated grip and delay."""
+        """Gives the solver and both forecasters the estimated grip, delay and error."""
         # In steps of a percent, so that the solver's constants are seldom worked out again.
         model, supervisor = self.hindsight.model(round(self.hindsight.factor, 2)), self._supervisor
         if model != self._controller.problem.model:
             self._controller.update(model=model)
+        if tuple((costs := self.hindsight.costs()).values()) != self._controller.problem.costs:
+            self._controller.update(costs=costs)
         with supervisor.lock:
             supervisor.grip = getattr(model, "grip", 1.0)
             for forecaster in (self._forecaster, supervisor.forecaster):
                 forecaster.extra_delay = self.hindsight.extra_delay
                 if model != forecaster.predictor.model:
                     forecaster.predictor.model = model
+
+
+def _first_guess(vehicle: Vehicle, state: Any, sent: list[float]) -> list[float]:
+    """The action that a new plan holds: the last one, less what a stop leaves behind.
+
+    With the brakes on, or standing at full lock, no sample nearby would find a way to go.
+    """
+    stands = "speed" in vehicle.state_index and abs(vehicle.ground_speed(state)) < MOVING
+    roles = ("acceleration", "steering") if stands else ("acceleration",)
+    released = [vehicle.roles.get(role) for role in roles]
+    return [0.0 if index in released else value for index, value in enumerate(sent)]

@@ -15,7 +15,8 @@ class Timebase:
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock, self._lock = clock, threading.Lock()
         self.offset = 0.0  # s: the driver's time less the clock's
-        self._time = self._reading = self._reading_at_state = -math.inf
+        self._time = self._reading = -math.inf
+        self._at_states = (math.inf, -math.inf)  # the readings at the last two
         self._jump = 0.0
 
     def now(self) -> float:
@@ -34,15 +35,16 @@ class Timebase:
         return max(time - self.offset, 0.0) if self.offset else time
 
     def heard(self, stamp: float) -> None:
-        """Notes a valid state. If the clock has stood since the last one, the stamp tells the time.
+        """Notes a valid state. If the clock stands between states, the stamp tells the time.
 
         Gazebo's clock ticks at 10 Hz by default, which would otherwise be the rate of control.
         """
         with self._lock:
-            if self._reading == self._reading_at_state:
+            before, last = self._at_states
+            if last in (before, self._reading):
                 latest = self._reading + self.offset + CLOCK_SKEW
                 self._time = max(self._time, min(stamp, latest))
-            self._reading_at_state = self._reading
+            self._at_states = (last, self._reading)
 
     def take_jump(self) -> float:
         """The seconds that the clock has jumped back since the last call."""

@@ -34,12 +34,13 @@ class Rig:
         self.clock_shift = 0.0
         self.every = 2  # ticks between states
         self.tamper = lambda odometry: odometry  # None drops it
-        self.mutex = threading.Lock()
+        self.mutex, self.plant_lock = threading.Lock(), threading.Lock()
         self.controller = make_controller(self.settings, mutex=self.mutex)
         self.driver = Driver(
             self.settings, self.controller, self.publish, self.clock, self.lookup, self.logger
         )
-        self._ticks, self._sent_at = 0, None
+        self._ticks, self._sent_at = 0, self.plant.time
+        self._shift = 0.0  # of the clock at the last command
         if self.track and path:
             self.driver.set_spline(self.track.spline())
         elif path:
@@ -72,19 +73,29 @@ class Rig:
 
     def publish(self, command):
         """Collects faults rather than raising, which the driver would turn into a stop."""
-        if not all(map(math.isfinite, (*command.action, *command[2:]))):
-            self.bad.append(("not finite", command))
-        for index, limits in enumerate(self.settings.actions.values()):
-            value = command.action[index]
-            if not limits.min <= value <= limits.max:
-                self.bad.append(("out of range", command))
-            if self.commands and limits.rate < math.inf:
-                reach = limits.rate * (self.plant.time - self._sent_at) + 1e-9
-                if abs(value - self.commands[-1].action[index]) > reach:
-                    self.bad.append(("too fast", self.commands[-1], command))
+        self.bad += [(what, self.commands[-1:], command) for what in self._faults(command)]
         self.commands.append(command)
-        self._sent_at = self.plant.time
-        self.plant.send(command)
+        self._sent_at, self._shift = self.plant.time, self.clock_shift
+        with self.plant_lock:
+            self.plant.send(command)
+
+    def _faults(self, command):
+        if not all(map(math.isfinite, (*command.action, *command[2:]))):
+            yield "not finite"
+        last = self.commands[-1] if self.commands else command
+        elapsed = command.stamp - last.stamp + max(self._shift - self.clock_shift, 0.0)
+        stopping, actions = self.driver.reason is not None, self.settings.actions.items()
+        for (name, limits), value, old in zip(actions, command.action, last.action, strict=True):
+            if not limits.min <= value <= limits.max:
+                yield f"{name} is out of range"
+            if abs(value - old) > limits.rate * (elapsed + 1e-6) and limits.rate < math.inf:
+                yield f"{name} changes too fast"
+            if stopping and name == "acceleration" and value > max(old, 0.0):
+                yield "a stop drives"
+        if abs(command.speed) > max(
+            abs(last.speed), self.settings.limits.max_speed * (not stopping)
+        ):
+            yield "the speed rises beyond its limit, or in a stop"
 
     def deliver(self):
         odometry = self.plant.odometry()
@@ -104,6 +115,8 @@ class Rig:
         if self.scorer:
             self.scorer.update(self.plant.time, *self.plant.pose)
         assert not self.bad
+        period = max(self.settings.mppi.dt, 1.0 / self.settings.control.max_rate)
+        assert self.plant.time - self._sent_at < 1.25 * period + 4 * TICK, "no command"
 
     def run(self, seconds, until=lambda: False):
         """Returns whether `until` came true."""

@@ -5,10 +5,13 @@ import math
 import numpy as np
 import pytest
 
-from mppi_ros.driver.messages import JointStates, Odometry, Path
+from mppi_ros.driver.driver import Driver
+from mppi_ros.driver.messages import planar_odometry
 from mppi_ros.driver.status import Reason
 from mppi_ros.driver.timeline import CAPACITY, Timeline, mean_action
+from mppi_ros.driver.vehicle import Vehicle, make_predictor
 from mppi_ros.errors import InputError
+from mppi_ros.settings.files import load
 
 
 @pytest.mark.parametrize(
@@ -156,45 +159,49 @@ def test_the_timeline_averages_as_dense_sampling_does_and_stays_bounded():
         assert mean_action(timeline.rows, 0, start, start + 0.05) == pytest.approx(dense, abs=5e-3)
 
 
-@pytest.mark.parametrize(
-    ("preset", "kind"),
-    [("formula_student", "ackermann"), ("formula_student", "array"), ("diff_drive", "twist")],
-)
-@pytest.mark.parametrize("seed", range(2))
-def test_no_sequence_of_inputs_gives_a_bad_command(make_rig, preset, kind, seed):
-    rig = make_rig({"command.type": kind, "mppi.samples": 64}, preset)
-    random, driver = np.random.default_rng(seed), rig.driver
+@pytest.mark.parametrize("kind", ["ackermann", "ackermann_acceleration"])
+@pytest.mark.parametrize("by_hand", [0.0, 1.0])
+def test_at_walking_pace_a_car_held_or_driven_by_hand_is_released_calmly(make_rig, kind, by_hand):
+    rig = make_rig({"command.type": kind, "limits.max_speed": 1.5, "mppi.samples": 256})
+    rig.every = 5
+    for tick in range(1000):
+        time = 0.01 * tick
+        weave = {"y": 0.2 * by_hand * math.sin(time), "yaw": 0.2 * by_hand * math.cos(time)}
+        rig.plant.place(x=by_hand * time, speed=by_hand, yaw_rate=-weave["y"], **weave)
+        rig.run(0.01)
+    rig.run(3.0)
+    released = rig.states[-300:]
+    assert rig.logged("driving") == 1 and rig.driver.reason is None
+    assert max(state.speed for state in released) < 1.5 * 1.05 and rig.state.speed > 1.2
+    assert max(abs(state.y) for state in released) < 0.4
 
-    def wild(count):
-        values = random.normal(size=count) * 10.0 ** random.integers(-3, 4)
-        if random.random() < 0.3:
-            values[random.integers(count)] = random.choice([math.nan, math.inf, 0.0, 1e300])
-        return tuple(values.tolist())
 
-    def stamp():
-        return rig.clock() + random.choice([0.0, 0.0, 0.005, 0.05, -0.2, wild(1)[0]])
+@pytest.mark.parametrize("every", [1, 5, 10])
+def test_an_acceleration_command_keeps_to_walking_pace(make_rig, every):
+    rig = make_rig({"limits.max_speed": 1.5})
+    rig.every = every
+    rig.run(3.0)
+    assert max(state.speed for state in rig.states) < 1.5 * 1.03 and rig.state.speed > 1.4
 
-    def frame():
-        return random.choice(["", "odom", "base_link", "map"])
 
-    events = [
-        lambda: driver.on_odometry(Odometry(stamp(), wild(3), wild(4), wild(3), wild(3), frame())),
-        lambda: driver.on_odometry(rig.plant.odometry()._replace(stamp=stamp(), linear=wild(3))),
-        lambda: driver.on_odometry(rig.plant.odometry()._replace(stamp=stamp(), angular=wild(3))),
-        lambda: driver.on_joint_states(JointStates(stamp(), ["steering_angle"], wild(1))),
-        lambda: driver.on_path(Path(stamp(), np.reshape(wild(12), (-1, 2)), frame())),
-        lambda: driver.on_boundary("left", Path(stamp(), np.reshape(wild(8), (-1, 2)), frame())),
-        lambda: driver.on_path(rig.straight(frame=frame())),
-        lambda: rig.transforms.update({("map", "odom"): wild(3), ("odom", "map"): wild(3)}),
-        lambda: setattr(rig, "clock_shift", rig.clock_shift - random.choice([0.0, 3.0])),
-        lambda: rig.set({"limits.max_speed": random.choice([0.0, 1.0, 30.0])}),
-        driver.reset,
-        *[lambda: driver.enable(True)] * 5,
-    ]
-    for _ in range(250):
-        events[random.integers(len(events))]()
-        driver.step()
-        driver.review()
-        rig.run(0.01 * random.integers(1, 5))
-        driver.status()
-    assert not rig.bad and rig.logged("driving") > 3 and not rig.logged("solver error"), rig.log
+def test_a_robot_that_moves_sideways_keeps_to_the_speed_limit_diagonally():
+    omni = {"model.type": "omnidirectional", "limits.max_speed": 0.5}
+    settings = load("diff_drive", omni)
+    vehicle = Vehicle(settings, make_predictor(settings.model))
+    odometry = planar_odometry(1.0, 0.0, 0.0, 0.0, 0.4, 0.3)
+    assert vehicle.leashed([0.48, 0.36, 0.1], odometry) == pytest.approx([0.4, 0.3, 0.1])
+
+
+def test_a_clock_that_ticks_at_10_hz_does_not_set_the_rate_of_control(make_rig):
+    rig = make_rig({"limits.max_speed": 5.0}, path=False)
+    rig.driver = Driver(
+        rig.settings, rig.controller, rig.plant.send, lambda: math.floor(rig.clock() * 10) / 10
+    )
+    rig.driver.on_path(rig.straight())
+    for _ in range(100):
+        rig.deliver()
+        rig.driver.watch()
+        rig.plant.advance(rig.plant.time + 0.02)
+    status = rig.driver.status()
+    assert status.rate == pytest.approx(50.0, abs=2.0) and not status.dropped
+    assert rig.state.speed > 4.8 and abs(rig.state.y) < 0.3

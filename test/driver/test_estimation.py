@@ -102,7 +102,8 @@ def test_a_wrong_model_is_reported_with_a_pointer_to_identify(make_rig):
 
 
 def test_one_path_in_map_is_followed_while_odom_drifts(make_rig):
-    rig = make_rig({"limits.max_speed": 5.0}, path=False)
+    rig = make_rig({"limits.max_speed": 5.0, "mppi.samples": 256}, path=False)
+    rig.every = 5
 
     def drift(odometry):
         """The true pose is in `map`; odom slides and turns away from it."""
@@ -117,9 +118,9 @@ def test_one_path_in_map_is_followed_while_odom_drifts(make_rig):
     rig.driver.on_path(rig.straight(frame="map"))
     rig.run(0.1)
     spline = rig.controller.spline
-    rig.run(5.0)
+    rig.run(60.0)
     assert rig.controller.spline is spline and rig.driver.frame == "map"
-    assert rig.state.x > 20.0 and abs(rig.state.y) < 0.8
+    assert rig.state.x > 280.0 and max(abs(state.y) for state in rig.states) < 0.8
 
 
 @pytest.mark.parametrize(("frame", "mount"), [("base_link", None), ("lidar", (1.0, 0.2, 0.5))])
@@ -165,3 +166,22 @@ def test_boundaries_set_the_widths_and_a_repeated_path_keeps_its_spline(cruising
     rig.driver.on_path(rig.straight())
     rig.run(0.04)
     assert rig.controller.spline is spline
+
+
+@pytest.mark.parametrize("frame", ["odom", "utm"])
+def test_utm_coordinates_and_unix_time_lose_nothing(make_rig, frame):
+    """In the state itself, or only in the path's frame."""
+    east, north = 691_607.0, 5_334_760.0
+    angles = np.linspace(0.0, 2.0 * math.pi, 60)
+    ring = 12.0 * np.column_stack([np.sin(angles), 1.0 - np.cos(angles)])
+    rig = make_rig({"limits.max_speed": 8.0, "control.max_extra_delay": 0.0}, path=False)
+    rig.clock_shift, rig.every = 1.8e9, 1
+    x, y = (east, north) if frame == "odom" else (0.0, 0.0)
+    rig.plant.place(x=x, y=y)
+    rig.transforms["utm", "odom"] = (east, north, 0.0)
+    rig.driver.on_path(Path(0.0, ring + np.array([east, north]), frame))
+    rig.run(3.0)
+    assert rig.state.speed > 7.8 and rig.driver.status().prediction_error < 0.01
+    rig.tamper = lambda odometry: None
+    rig.assert_stops_and_holds(Reason.STALE_STATE)
+    assert max(abs(math.hypot(s.x - x, s.y - y - 12.0) - 12.0) for s in rig.states) < 0.8

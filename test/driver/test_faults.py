@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mppi_ros.core.grid import Grid
+from mppi_ros.driver.estimator import Forecaster
 from mppi_ros.driver.messages import JointStates, Path
 from mppi_ros.driver.status import Reason
 from mppi_ros.driver.validation import MAX_POINTS
@@ -84,6 +85,11 @@ def shift_the_pose(rig):
     rig.tamper = lambda o: o._replace(position=(o.position[0], o.position[1] + 2.0, 0.0))
 
 
+def freeze_the_pose(rig):
+    last = rig.plant.odometry()
+    rig.tamper = lambda o: o._replace(position=last.position, orientation=last.orientation)
+
+
 def zero_the_twist(rig):
     rig.tamper = lambda odometry: odometry._replace(linear=(0.0, 0.0, 0.0))
     assert rig.run(1.5, until=lambda: rig.driver.reason)
@@ -116,6 +122,7 @@ def close_the_track(rig):
     [
         (stop_the_state, Reason.STALE_STATE),
         (corrupt_every_state, Reason.STALE_STATE),
+        (freeze_the_pose, Reason.STALE_STATE),
         (age_the_spline, Reason.STALE_SPLINE),
         (age_the_map, Reason.STALE_MAP),
         (move_the_spline_away, Reason.OUT_OF_REACH),
@@ -233,3 +240,58 @@ def test_bad_messages_are_dropped_and_the_car_drives_on(cruising):
     assert driver.status().dropped == len(states) + 2 * len(paths) + 2
     assert rig.logged("driving") == 1 and driver.reason is None and rig.controller.spline is spline
     assert rig.logged(f"more than {MAX_POINTS} points") == 2 and rig.state.speed > 4.5
+
+
+def test_a_state_that_goes_stale_just_after_enabling_is_a_fault(cruising):
+    rig = cruising
+    rig.driver.enable(False)
+    rig.driver.enable(True)
+    assert rig.run(0.1, until=lambda: rig.driver.reason is None)
+    stop_the_state(rig)
+    rig.run(0.3)
+    rig.tamper = lambda odometry: odometry
+    rig.assert_stops_and_holds(Reason.STALE_STATE)
+
+
+def test_a_stop_says_why_states_are_refused(make_rig):
+    rig = make_rig()
+    rig.tamper = lambda odometry: odometry._replace(stamp=odometry.stamp + 1.7e9)
+    rig.run(0.1)
+    assert rig.driver.reason is Reason.NO_STATE and "use_sim_time" in rig.driver.status().message
+
+
+def test_a_pose_that_repeats_between_its_updates_is_no_bad_message(cruising):
+    rig, deliver = cruising, cruising.driver.on_odometry
+    rig.driver.on_odometry = lambda o: (deliver(o), deliver(o._replace(stamp=o.stamp + 0.004)))
+    rig.run(1.0)
+    status = rig.driver.status()
+    assert status.reason is None and not status.dropped and rig.state.speed > 4.8
+
+
+def test_joints_that_ros2_control_leaves_at_nan_are_not_measured(make_rig):
+    rig = make_rig({"state.steering_joints": ["hinge"], "state.smoothing": 0.0})
+    driver, now = rig.driver, rig.clock()
+    driver.on_joint_states(JointStates(0.0, ["wiper"], [math.inf]))
+    driver.on_joint_states(JointStates(now, ["hinge", "wheel"], [0.2, NAN], [NAN, 3.0]))
+    driver.on_odometry(rig.plant.odometry())
+    assert driver.state.steering_angle == 0.2 and not driver.status().dropped
+    driver.on_joint_states(JointStates(now + 0.01, ["hinge"], [20.0]))  # degrees
+    assert rig.logged("hinge is not finite, or beyond 1.57")
+
+
+@pytest.mark.parametrize("kind", ["ackermann", "ackermann_acceleration"])
+def test_a_model_that_fails_even_in_the_stop_still_stops(make_rig, monkeypatch, kind):
+    rig = make_rig({"limits.max_speed": 5.0, "command.type": kind})
+    rig.run(1.2)
+    monkeypatch.setattr(Forecaster, "states", lambda *_, **__: {}["broken"])
+    rig.assert_stops_and_holds(Reason.SOLVER_ERROR)
+    assert rig.state.x < 8.0 and abs(rig.state.y) < 0.8
+
+
+def test_a_clock_that_leaps_ahead_does_not_lock_the_wheels(make_rig):
+    rig = make_rig({"limits.max_speed": 8.0, "command.type": "ackermann"})
+    rig.run(2.0)
+    first, rig.clock_shift = len(rig.commands) - 1, 3600.0
+    rig.driver.watch()
+    rig.assert_stops_and_holds(Reason.STALE_STATE)
+    assert np.diff([command.speed for command in rig.commands[first:]]).min() > -2.0

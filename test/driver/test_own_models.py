@@ -7,7 +7,7 @@ import pytest
 from mppi_ros.driver.status import Reason
 from mppi_ros.errors import InputError
 
-SOURCE = '''
+SOURCE = """
 import math
 from typing import Annotated, NamedTuple
 
@@ -44,7 +44,7 @@ class Sweeper(NamedTuple):
 
     def observe(self, odometry, joints):
         return {"v": odometry.linear[0]}
-'''
+"""
 
 
 @pytest.fixture

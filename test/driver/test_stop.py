@@ -138,3 +138,64 @@ def test_a_path_that_freezes_stops_the_car_before_its_end_and_a_new_one_lets_it_
     rig.driver.on_path(rig.straight())
     rig.run(1.0)
     assert rig.driver.reason is None and rig.state.speed > 3.0
+
+
+def test_a_stop_through_a_speed_loop_brakes_as_hard_as_it_means_to(make_rig):
+    rig = make_rig({"command.type": "ackermann", "limits.max_speed": 8.0, "limits.braking": 6.0})
+    rig.run(2.0)
+    rig.driver.enable(False)
+    rig.run(0.1)
+    speed = rig.state.speed
+    rig.run(0.5)
+    assert 6.0 < (speed - rig.state.speed) / 0.5 < 6.0 + 1.5  # with drag and rolling resistance
+
+
+@pytest.mark.parametrize("kind", TYPES)
+def test_a_small_car_stops_from_top_speed_in_a_bend_without_state(make_rig, kind):
+    rig = make_rig({"command.type": kind, "track.width": 1.8}, "f1tenth", path=False)
+    rig.driver.on_path(bend(10.0, 6.0))
+    assert rig.run(4.0, until=lambda: rig.state.y > 3.0) and rig.state.speed > 7.0
+    first = len(rig.states)
+    lose_the_state(rig)
+    rig.assert_stops_and_holds(Reason.STALE_STATE)
+    assert max(abs(math.hypot(s.x - 6.0, s.y - 10.0) - 10.0) for s in rig.states[first:]) < 0.9
+    assert max(abs(state.lateral_speed) for state in rig.states[first:]) < 1.5  # no spin
+
+
+@pytest.mark.parametrize("kind", ["ackermann", "ackermann_acceleration"])
+@pytest.mark.parametrize("seed", range(2))
+def test_noise_does_not_make_a_car_that_can_reverse_do_so(make_rig, kind, seed):
+    settings = {"model.reverse_speed": 2.0, "command.type": kind, "mppi.seed": seed}
+    rig = make_rig(NOISE | settings, "reference")
+    rig.run(2.0)
+    rig.driver.enable(False)
+    rig.run(4.0)
+    assert rig.driver.standing and -0.01 < min(s.speed for s in rig.states[100:])
+    assert rig.state.speed < 0.15  # this model has no friction
+
+
+def test_the_wheels_of_a_stopped_car_stay_still_while_it_is_pushed(make_rig):
+    rig = make_rig({"limits.max_speed": 3.0}, path=False)
+    rig.driver.on_path(bend(10.0, 3.0))
+    rig.run(1.5)
+    rig.driver.enable(False)
+    rig.assert_stops_and_holds(Reason.DISARMED)
+    first = len(rig.commands) - 1
+    for _ in range(100):
+        rig.plant.push(y=0.005, speed=1.0 - rig.state.speed)
+        rig.run(0.01)
+    assert len({command.steering_angle for command in rig.commands[first:]}) == 1
+
+
+def test_a_car_that_stopped_at_full_lock_sets_off_again(make_rig):
+    rig = make_rig({"limits.max_speed": 1.5, "track.width": 30.0})
+    rig.plant.place(yaw=-1.2)
+    assert rig.run(3.0, until=lambda: rig.commands and rig.commands[-1].steering_angle > 0.45)
+    rig.driver.enable(False)
+    rig.assert_stops_and_holds(Reason.DISARMED)
+    assert rig.commands[-1].steering_angle > 0.4
+    rig.plant.place(steering_angle=rig.state.steering_angle)  # carried back to the start
+    rig.set({"track.width": 3.0})
+    rig.run(0.2)
+    rig.driver.enable(True)
+    assert rig.run(2.5, until=lambda: rig.state.x > 1.5) and abs(rig.state.y) < 0.3
