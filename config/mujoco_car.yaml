@@ -19,3 +19,7 @@
       offset: {weight: 4.0}
       slip: {weight: 100.0}
       speed_limit: {weight: 5.0}
+      # With so few samples, a plan that takes the tyres past their peak finds no way back.
+      lateral_acceleration: {weight: 0.5, limit: 9.0}
+      effort: {weight: 15.0, factors: [1.0, 0.01]}
+      outlook: {heading_weight: 200.0, offset_weight: 10.0}
