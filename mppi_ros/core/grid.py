@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mppi_ros.compiler.functions import clip, floor, maximum, where
+from mppi_ros.compiler.functions import clip, maximum, nearest, where
 from mppi_ros.compiler.graph import apply, plain
 from mppi_ros.core.distance_field import (
     COLUMNS,
@@ -93,31 +93,29 @@ class Grid:
 
 def obstacle_distance(frame: Frame, x: Any, y: Any) -> Any:
     """See `Context.obstacle_distance`."""
-    u, v = _in_cells(frame, x, y)
-    row, across, up = _cell(frame, u, v)
+    row, across, up, outside = _cell(frame, x, y)
     distance, slope_x, slope_y = (_read(row, c) for c in (DISTANCE, SLOPE_X, SLOPE_Y))
-    distance += slope_x * clip(across, -0.5, 0.5) + slope_y * clip(up, -0.5, 0.5)
+    distance = distance + slope_x * across + slope_y * up
     # Beyond an open edge, every obstacle is at least as far away as the map is.
-    outside = maximum(abs(across), abs(up)) - 0.5
     no_outside = where(frame.walled > 0.0, math.inf, 0.0)
     return where(outside > no_outside, maximum(distance, outside * frame.resolution), distance)
 
 
 def occupancy(frame: Frame, x: Any, y: Any) -> Any:
     """See `Context.occupancy`."""
-    return _read(_cell(frame, *_in_cells(frame, x, y))[0], OCCUPANCY)
+    return _read(_cell(frame, x, y)[0], OCCUPANCY)
 
 
-def _in_cells(frame: Frame, x: Any, y: Any) -> tuple[Any, Any]:
+def _cell(frame: Frame, x: Any, y: Any) -> tuple[Any, Any, Any, Any]:
+    """The table row of the map's nearest point, its offsets from that cell's centre, and how far
+    outside the map (x, y) is, all in cells.
+    """
     cos, sin = frame.cos / frame.resolution, frame.sin / frame.resolution
     dx, dy = x - frame.x, y - frame.y
-    return plain(dx * cos + dy * sin), plain(dy * cos - dx * sin)
-
-
-def _cell(frame: Frame, u: Any, v: Any) -> tuple[Any, Any, Any]:
-    """The table row of the cell nearest to a point, and the point's offset from its centre."""
-    i, j = clip(floor(u), 0.0, frame.width - 1.0), clip(floor(v), 0.0, frame.height - 1.0)
-    return j * frame.width + i, u - i - 0.5, v - j - 0.5
+    u, v = plain(dx * cos + dy * sin - 0.5), plain(dy * cos - dx * sin - 0.5)
+    near_u, near_v = clip(u, -0.49, frame.width - 0.51), clip(v, -0.49, frame.height - 0.51)
+    i, j = nearest(near_u), nearest(near_v)
+    return j * frame.width + i, near_u - i, near_v - j, maximum(abs(u - near_u), abs(v - near_v))
 
 
 def _read(row: Any, column: int) -> Any:

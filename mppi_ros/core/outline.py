@@ -48,12 +48,17 @@ def covering_discs(footprint: Footprint, most: int) -> tuple[Disc, ...]:
     x, y = (np.linspace(v.min(), v.max(), SAMPLES + 1) for v in (tails.real, tails.imag))
     lattice = (x + 1j * y[:, None]).ravel()
     points = np.append(rim, lattice[_inside(lattice, tails, edges)])
-    centres = np.append(rim[::4], points[len(rim) :])
+    # The discs that fill a corner best lie on its bisector, whichever way the polygon winds.
+    headings = np.exp(1j * np.angle(edges))
+    depths = np.linspace(-1.0, 1.0, 4 * SAMPLES)[:, None] * min(extent(footprint)) / 2
+    bisectors = (tails + depths * (headings - np.roll(headings, 1))).ravel()
+    inner = bisectors[_inside(bisectors, tails, edges)]
+    centres = np.concatenate([inner, points[len(rim) :], rim[::4]])
     apart = abs(centres[:, None] - points)
     needed = apart - apart[:, : len(rim)].min(axis=1, keepdims=True)  # overhang to reach a point
     overhang = SNUG
     while len(chosen := _cover(needed <= overhang)) > most:
-        overhang *= 1.1
+        overhang *= 1.05
     # Each disc shrinks to the points that it serves best, and grows by the gaps between points.
     owners = needed[chosen].argmin(axis=0)
     radii = [apart[disc, owners == i].max(initial=0.0) + step / 2 for i, disc in enumerate(chosen)]

@@ -53,12 +53,13 @@ class Goal(NamedTuple):
 def turning(state: Any, context: Any) -> float:
     """Lowest at the end's heading, and always negative, so that it pays to reach the end first.
 
-    The part that scores the yaw rate tells each step's action which way to change.
+    The parts that score the yaw rate tell each step's action which way to change.
     """
     error = math.remainder(context.end.yaw - state.yaw, math.tau)
     eased = min(max(error / TURN_EASING, -1.5), 1.5)  # rad/s
     rate = (state.yaw - context.previous_state.yaw) / context.dt
-    return abs(error) - math.pi + min(0.5 * abs(rate - eased), 1.0) - 1.0
+    haste = max(abs(rate) - abs(eased) - 0.1, 0.0)
+    return abs(error) + min(0.5 * abs(rate - eased) + 2.0 * haste, 4.0) - (math.pi + 4.0)
 
 
 def travel_squared(state: Any, context: Any) -> float:

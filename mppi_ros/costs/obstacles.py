@@ -44,7 +44,7 @@ def clearance(state: Any, context: Any, discs: int, pieces: int) -> float:
     Each disc's way is cut into `pieces`. A larger disc at the middle of each piece spans the strip
     that the disc sweeps, so no wall is thin enough, and no step long enough, to jump over it.
     """
-    least = math.inf
+    gaps = []
     for ahead, left, radius in covering_discs(context.footprint, discs):
         x, y = placed(context.previous_state, ahead, left)
         end_x, end_y = placed(state, ahead, left)
@@ -52,8 +52,8 @@ def clearance(state: Any, context: Any, discs: int, pieces: int) -> float:
         swept = math.sqrt(radius * radius + (dx * dx + dy * dy) * (0.5 / pieces) ** 2)
         for piece in range(pieces):
             share = (piece + 0.5) / pieces
-            least = min(least, context.obstacle_distance(x + share * dx, y + share * dy) - swept)
-    return least
+            gaps.append(context.obstacle_distance(x + share * dx, y + share * dy) - swept)
+    return min(gaps)
 
 
 def placed(state: Any, ahead: float, left: float) -> tuple[float, float]:

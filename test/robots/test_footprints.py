@@ -2,28 +2,28 @@
 
 import math
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from matplotlib.path import Path as Polygon
 
-from mppi_ros import Footprint, Grid, InputError
+from mppi_ros import Footprint, Grid, InputError, MppiController, MppiSettings
 from mppi_ros.core.outline import corners, covering_discs
 from mppi_ros.costs.obstacles import Obstacles
-from mppi_ros.models.differential_drive import State
+from mppi_ros.models.differential_drive import DifferentialDrive, State
 from mppi_ros.settings.build import make_controller
 from mppi_ros.settings.files import load
 from mppi_ros.sim.contacts import Outline, map_walls
 
 ORIGIN = (3.0, -2.0, 0.7)
+FORK = np.array([(-0.3, -0.3), (0.6, -0.3), (0.6, -0.2), (0.1, -0.2)])
 SHAPES = {
     "disc": Footprint(radius=0.25),
     "rectangle": Footprint(0.8, 0.5),
-    "forklift": Footprint(
-        polygon=(-0.3, -0.3, 0.6, -0.3, 0.6, -0.2, 0.1, -0.2, 0.1, 0.2, 0.6, 0.2, 0.6, 0.3, -0.3, 0.3)
-    ),
+    "forklift": Footprint(polygon=tuple(np.ravel([*FORK, *FORK[::-1] * (1, -1)]).tolist())),
     "wedge": Footprint(polygon=(0.7, 0.0, -0.1, 0.3, -0.1, -0.3)),
-}  # fmt: skip
+}
 
 
 def in_world(points, origin=ORIGIN):
@@ -130,6 +130,31 @@ def test_no_compiled_rollout_jumps_a_thin_wall(kit, preset):
     term = rollouts.labels.index("obstacles")
     assert crossing.sum() > 20 and rollouts.violations[..., term][crossing].all()
     assert rollouts.costs[..., term][crossing].min() > Obstacles().collision_weight
+
+
+class Reading(NamedTuple):
+    def running(self, state, action, context):
+        return context.obstacle_distance(state.x, state.y) + context.occupancy(state.x, state.y)
+
+
+@pytest.mark.parametrize("unknown_is_free", [False, True])
+def test_the_kernels_read_the_map_as_the_host_does(kit, unknown_is_free):
+    """Along rollouts that leave a rotated map on every side."""
+    cells = scattered(4, 0.02)[:20, :24]
+    grid = Grid(cells, 0.05, ORIGIN, unknown_is_free=unknown_is_free)
+    settings = MppiSettings(dt=0.2, threads=1, smallest_scale=1.0)
+    controller = MppiController(DifferentialDrive(), [Reading()], backend="cpu", settings=settings)
+    controller.set_map(grid)
+    middle = in_world(0.6 + 0.5j)
+    controller.generate_action(State(middle.real, middle.imag), 0.0)
+    rollouts = controller.replay(300)
+    points = rollouts.states[:, 1:, :2] @ (1, 1j)
+    local = (points - in_world(0)) * np.exp(-1j * ORIGIN[2]) / 0.05
+    rows, columns = local.imag.clip(0, 19).astype(int), local.real.clip(0, 23).astype(int)
+    solid = (cells > 0 if unknown_is_free else cells != 0)[rows, columns]
+    error = abs(rollouts.costs[..., 0] - grid.distances(points) - solid)
+    assert max(local.real.min(), local.imag.min()) < 0 and local.real.max() > 24
+    assert (error > 0.002).mean() < 0.002  # a point on a cell's edge may round to either side
 
 
 @pytest.mark.gpu

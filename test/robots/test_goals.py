@@ -62,6 +62,16 @@ def test_it_rests_at_the_goal_until_there_is_a_new_one(kit):
     assert abs(send(kit.line(1, 1 + 1j)) - (1 + 1j)) < 0.05
 
 
+def test_a_plan_that_spins_at_the_yaw_rate_limit_recovers(kit):
+    """Beyond a limit, small samples are all clamped alike, and nothing tells them apart."""
+
+    def wind_up(run):
+        if 1.5 < run.time < 1.7:
+            run.controller._plan[:, 1] = -2.7
+
+    kit.assert_arrived(kit.drive(kit.line(0, 0.5), end_yaw=-2.5, watcher=wind_up), 0.5, -2.5)
+
+
 def test_a_robot_that_faces_away_turns_on_the_spot_and_drives_the_whole_path(kit):
     path = kit.line(0, 3, 3 + 0.8j, 0.8j)  # whose far end is near, and runs the way it faces
     result = kit.drive(path, start=(0.0, 0.0, 3.1))
