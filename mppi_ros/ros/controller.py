@@ -180,12 +180,12 @@ class ControllerNode:
 
     def _on_map(self, data: bytes) -> None:
         """A map that is only repeated keeps its distance field."""
-        stamp, frame, cells, *place = decode.occupancy_grid(data)
-        grid = self._grid
-        same_place = grid and place == [grid.resolution, grid.origin]
+        stamp, frame, cells, resolution, origin = decode.occupancy_grid(data)
+        grid, reading = self._grid, self._settings.map
+        same_place = grid and (resolution, origin) == (grid.resolution, grid.origin)
         if not (grid and same_place and np.array_equal(cells, grid.occupancy)):
-            reading = self._settings.map
-            grid = self._grid = Grid(cells, *place, reading.occupied, reading.unknown_is_free)
+            grid = Grid(cells, resolution, origin, reading.occupied, reading.unknown_is_free)
+            self._grid = grid
         self._driver.on_map(grid, stamp, frame)
 
     def _on_tf(self, static: bool, data: bytes) -> None:

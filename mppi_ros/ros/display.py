@@ -19,6 +19,7 @@ from mppi_ros.driver.messages import Path
 from mppi_ros.driver.status import Status
 from mppi_ros.ros import encode
 from mppi_ros.ros.encode import Marker
+from mppi_ros.ros.runtime import log
 from mppi_ros.settings.schema import Settings
 
 TRACK_POINTS = 1500  # most points of each line of the track
@@ -36,7 +37,7 @@ class Display:
 
     def __init__(self, node: Node, controller: MppiController, driver: Driver) -> None:
         self._controller, self._driver = controller, driver
-        self._plan = node.create_publisher(nav_msgs.msg.Path, "plan", 1)
+        self._plan = node.create_publisher(nav_msgs.msg.Path, _plan_topic(node), 1)
         self._markers = node.create_publisher(MarkerArray, "markers", 2)
         self._drawn: Spline | None = None
         self._due = self._track_due = 0.0
@@ -81,6 +82,15 @@ class Display:
         if spline is not None and (spline is not self._drawn or now > self._track_due):
             self._drawn, self._track_due = spline, now + TRACK_PERIOD
             self._markers.publish(encode.markers(0.0, frame, _track(spline, unit)))
+
+
+def _plan_topic(node: Node) -> str:
+    """`plan`, unless the node listens there, as with Nav2: it would then follow its own plans."""
+    taken = node.resolve_topic_name("plan")
+    if all(subscription.topic_name != taken for subscription in node.subscriptions):
+        return "plan"
+    log.info("%s is an input, so plans go to %s", taken, node.resolve_topic_name("~/plan"))
+    return "~/plan"
 
 
 def _track(spline: Spline, unit: float) -> list[Marker]:

@@ -16,7 +16,7 @@ WALKING_PACE = 1.0  # m/s
 RVIZ_CONFIG = str(PRESETS / "mppi.rviz")
 TOPICS = (
     *("state", "spline", "left_boundary", "right_boundary", "map", "joint_states"),
-    "control_action",
+    *("control_action", "plan", "markers"),
 )
 STACKS = {  # each has a preset of its name, and these defaults for the other arguments
     "f1tenth_gym_ros": {

@@ -31,7 +31,7 @@ def with_faults(owner, name, faults):
 def hang(mutex):
     with mutex:
         print("hanging", file=sys.stderr, flush=True)
-        while SWITCH.read_text():
+        while "hangs" in SWITCH.read_text():
             time.sleep(0.01)
 
 
@@ -53,7 +53,11 @@ event.register("numba:compiler_lock", Compiles())  # also taken to load from the
 with_faults(
     MppiController,
     "generate_action",
-    {"solver hangs": lambda c: hang(c.mutex), "solver fails": fail},
+    {
+        "solver hangs": lambda c: hang(c.mutex),
+        "solver fails": fail,
+        "solver tells": lambda _: print("solving", file=sys.stderr, flush=True),
+    },
 )
 with_faults(
     display.Display,

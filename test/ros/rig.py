@@ -55,10 +55,10 @@ def loop(points, most=250):
 class Process:
     """A node in a namespace of its own, with its log in a file."""
 
-    def __init__(self, command, folder, namespace, values, stderr=None):
+    def __init__(self, command, folder, namespace, values, stderr=None, remaps=()):
         name = f"{namespace}_{next(NUMBERS)}"
         (folder / f"{name}.yaml").write_text(dump(values))
-        remaps = [f"__ns:=/{namespace}", *(f"/{topic}:={topic}" for topic in GLOBAL_TOPICS)]
+        remaps = [*remaps, f"__ns:=/{namespace}", *(f"/{t}:={t}" for t in GLOBAL_TOPICS)]
         arguments = ["--ros-args", "--params-file", folder / f"{name}.yaml"]
         arguments += [part for remap in remaps for part in ("-r", remap)]
         self._log = folder / f"{name}.log"
@@ -75,7 +75,7 @@ class Process:
 
 
 class Rig:
-    def __init__(self, folder, values=None, preset="formula_student", sim_time=True, stderr=None):
+    def __init__(self, folder, values=None, preset="formula_student", sim_time=True, **options):
         values = {"mppi.threads": 1, "mppi.samples": 512, **(values or {})}
         (folder / "rig.yaml").write_text(dump({"preset": preset, **values}))
         self.settings = load(folder / "rig.yaml")
@@ -83,7 +83,7 @@ class Rig:
         self.inject("")
         script = [sys.executable, Path(__file__).with_name("faulty_controller.py"), self._switch]
         values |= {"preset": preset, "use_sim_time": sim_time}
-        self.controller = Process(script, folder, self.namespace, values, stderr)
+        self.controller = Process(script, folder, self.namespace, values, **options)
 
         self.node = node = rclpy.create_node("rig", namespace=self.namespace)
         self._executor = SingleThreadedExecutor()
@@ -110,6 +110,7 @@ class Rig:
         self.controller.end()
         self._executor.shutdown()
         self.node.destroy_node()
+        assert "numba compiles" not in self.controller.log
 
     def restore(self):
         """Undoes what the last test did."""
@@ -135,7 +136,8 @@ class Rig:
         self.scorer = Scorer(self.track, self.settings.footprint)
 
     def inject(self, fault):
-        self._switch.write_text(fault)
+        self._switch.with_suffix(".new").write_text(fault)
+        self._switch.with_suffix(".new").replace(self._switch)  # never seen half written
 
     @property
     def log(self):

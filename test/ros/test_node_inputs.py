@@ -12,6 +12,7 @@ from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import OccupancyGrid, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rig import PERIOD, loop, path_message, stamp
+from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
@@ -135,32 +136,38 @@ def test_a_track_file_bounds_a_spline_from_the_topic(start, tmp_path):
     assert not rig.scorer.contacts
 
 
-def test_a_flood_of_states_builds_no_queue(start):
-    patient = {"control.deadline": 30.0, "state.timeout": 30.0}
-    on_blocks = {"safety.max_jump": 1e6, "safety.max_turn": 4.0}  # it never moves as commanded
-    rig = start({"start_enabled": True, **patient, **on_blocks}, sim_time=False)
+def test_it_never_follows_its_own_plan_where_that_shares_the_splines_topic(start):
+    rig = start(remaps=["plan:=spline"])
+    paths, plans = rig.listen(Path, "spline"), rig.listen(Path, "mppi_controller/plan")
     rig.spline.publish(path_message(loop(rig.track.points)))
+    rig.drive()
+    rig.wait(lambda: plans)
+    assert len(paths) <= 1 and rig.node.count_publishers("spline") == 1
 
+
+def test_states_at_400_hz_build_no_queue(rig):
     def send():
-        rig.time = time.time()
+        rig.time += 1 / 400
+        rig.clock.publish(Clock(clock=stamp(rig.time)))
         rig.state.publish(rig.odometry())
         time.sleep(1 / 400)
-        return rig.time
+        return True
 
-    rig.wait(lambda: send() and rig.reason == "")
+    for key in ("control.deadline", "state.timeout", "safety.max_jump", "safety.max_turn"):
+        assert rig.set(key, 50.0).successful  # the plant stands still, whatever it is told
+    rig.drive(0.1)
     rig.inject("solver hangs")
     rig.wait(lambda: send() and "hanging" in rig.log)
-    last = [send() for _ in range(400)][-1]
-    rig.inject("")
+    assert all(send() for _ in range(200))
+    rig.inject("solver tells")
+    rig.wait(lambda: "solving" in rig.log)
+    rig.wait(lambda: float(rig.report["state_age"]) < 0.05)
     rig.fresh_report()
-    asked = time.time()
-    assert float(rig.fresh_report()["state_age"]) > asked - last  # and nothing newer has come
-    assert float(rig.report["state_age"]) <= time.time() - last  # so the newest one is in use
+    assert rig.log.count("solving") <= 2
 
-    rig.set("control.max_rate", 20.0)
-    rig.commands.clear()
-    rig.wait(lambda: send() and len(rig.commands) > 80)
-    assert 0 < float(rig.report["rate"]) < 22.0
+    assert all(send() for _ in range(200))
+    rig.fresh_report()
+    assert rig.log.count("solving") <= 4 + 0.5 * rig.settings.control.max_rate
 
 
 def test_the_eufs_car_gets_a_command_for_each_state_from_a_clock_of_10_hz(start):

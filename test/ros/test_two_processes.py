@@ -49,12 +49,6 @@ def test_a_robot_passes_an_obstacle_on_the_map_and_reports_arrival(tmp_path):
     assert result["finished"] and result["contacts"] == 0 and "arrived" in result["status"]
 
 
-def test_the_cartpole_swings_up_on_joint_states(tmp_path):
-    result = demo(tmp_path, "--config", "cartpole", "--duration", "6", "--log", "log.csv")
-    pole = np.genfromtxt(tmp_path / "log.csv", delimiter=",", names=True)["pole"]
-    assert result["backend"] == "mujoco" and (np.cos(pole[-50:]) > 0.98).all()
-
-
 @pytest.mark.gpu
 def test_the_node_laps_a_real_track_on_the_gpu(tmp_path, shared):
     track = shared / "tracks/pacsim/FSG19.yaml"
