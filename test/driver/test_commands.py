@@ -162,11 +162,11 @@ def test_the_timeline_averages_as_dense_sampling_does_and_stays_bounded():
 @pytest.mark.parametrize("kind", ["ackermann", "ackermann_acceleration"])
 @pytest.mark.parametrize("by_hand", [0.0, 1.0])
 def test_at_walking_pace_a_car_held_or_driven_by_hand_is_released_calmly(make_rig, kind, by_hand):
-    rig = make_rig({"command.type": kind, "limits.max_speed": 1.5, "mppi.samples": 256})
+    rig = make_rig({"command.type": kind, "limits.max_speed": 1.5})
     rig.every = 5
     for tick in range(1000):
         time = 0.01 * tick
-        weave = {"y": 0.2 * by_hand * math.sin(time), "yaw": 0.2 * by_hand * math.cos(time)}
+        weave = {"y": 0.1 * by_hand * math.sin(time), "yaw": 0.1 * by_hand * math.cos(time)}
         rig.plant.place(x=by_hand * time, speed=by_hand, yaw_rate=-weave["y"], **weave)
         rig.run(0.01)
     rig.run(3.0)

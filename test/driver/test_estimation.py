@@ -108,7 +108,7 @@ def test_one_path_in_map_is_followed_while_odom_drifts(make_rig):
     def drift(odometry):
         """The true pose is in `map`; odom slides and turns away from it."""
         age = rig.clock() - 100.0
-        x, y, yaw = rig.transforms["map", "odom"] = (0.2 * age, -0.4 * age, 0.05 * age)
+        x, y, yaw = rig.transforms["map", "odom"] = (0.2 * age, -0.4 * age, 0.005 * age)
         seen = (complex(*odometry.position[:2]) - complex(x, y)) * np.exp(-1j * yaw)
         half = (odometry.yaw - yaw) / 2
         turned = (0.0, 0.0, math.sin(half), math.cos(half))

@@ -170,7 +170,7 @@ def test_noise_does_not_make_a_car_that_can_reverse_do_so(make_rig, kind, seed):
     rig.run(2.0)
     rig.driver.enable(False)
     rig.run(4.0)
-    assert rig.driver.standing and -0.01 < min(s.speed for s in rig.states[100:])
+    assert rig.driver.standing and min(s.speed for s in rig.states[100:]) > -0.01
     assert rig.state.speed < 0.15  # this model has no friction
 
 
