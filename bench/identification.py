@@ -77,7 +77,7 @@ def accuracy(folder, base):
 def mujoco(folder, base):
     truth, config = base | MUJOCO | TRUE, "formula_student"
     result = {"preset": drive(config, truth | dict.fromkeys(TRUE, 0.05), truth, laps=2)}
-    for name, speed in (("slow", 5.0), ("faster", 12.0)):
+    for name, speed in (("slow", 5.0), ("faster", 9.0)):
         bag, output = folder / name, folder / f"{name}.yaml"
         run = drive(config, base | NOISY | {"limits.max_speed": speed}, truth, bag, duration=45.0)
         found = mppi("identify", bag, "--config", config, "-o", output)

@@ -21,11 +21,7 @@ from mppi_ros.settings.schema import parameters
 
 PRESET = "formula_student"
 SPOILT = {  # factors on the preset's values
-    "slow": {
-        "actions.acceleration.sigma": 0.2,
-        "costs.track_limits.margin": 3.0,
-        "costs.smoothness.weight": 5.0,
-    },
+    "slow": {"costs.smoothness.weight": 40.0, "mppi.effective_samples": 4.0},
     "crashing": {"costs.track_limits.weight": 0.01, "actions.steering.sigma": 0.3},
 }
 SEEDS = range(9000, 9004)

@@ -19,6 +19,7 @@ from mppi_ros.settings.sections.driver import CommandType
 
 CAR_STATES = {"x", "y", "yaw", "speed", "lateral_speed", "yaw_rate", "steering_angle"}
 CLOSEST = 0.007  # s between the states that are kept
+REACH = 0.06  # s to either side, for a velocity from poses
 FEWEST = 20  # valid states
 
 
@@ -50,9 +51,14 @@ def read_recording(
 
     kept, order = _thinned(times), np.argsort(command_times, kind="stable")
     start = times[kept[0]]
+    measured = _unwrapped(states[kept, 2:], vehicle.state_index.get("yaw"))
+    sideways = vehicle.state_index.get("lateral_speed")
+    if sideways is not None and vehicle.planar and np.isnan(measured[:, sideways]).all():
+        measured[:, sideways] = _side_slip(times[kept], measured[:, vehicle.pose_index])
+        remarks.append("the odometry has no lateral velocity, so it was taken from the poses")
     return Recording(
         times[kept] - start,
-        _unwrapped(states[kept, 2:], vehicle.state_index.get("yaw")),
+        measured,
         command_times[order] - start,
         _held(commands[order, 2:]),
         tuple(name for name, _ in topics),
@@ -101,6 +107,8 @@ class _Rows:
         """Raises if the messages cannot describe a drive."""
         if self.sensors.missing:
             raise InputError(f"it has no joint states for {', '.join(self.sensors.missing)}")
+        if not self.commands:
+            raise InputError("it is truncated: none of the commands that it lists are there")
         if self._count < FEWEST:
             dropped = f"; {self.dropped} were bad: {self.cause}" if self.dropped else ""
             raise InputError(f"it has only {self._count} valid states{dropped}")
@@ -153,6 +161,15 @@ def _unwrapped(states: np.ndarray, yaw: int | None) -> np.ndarray:
         known = np.isfinite(states[:, yaw])
         states[known, yaw] = np.unwrap(states[known, yaw])
     return states
+
+
+def _side_slip(times: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """Lateral speeds by central differences. Left to the model, a slide's would drift away."""
+    x, y, yaw = poses.T
+    ahead, behind = (np.interp(times + shift, times, x + 1j * y) for shift in (REACH, -REACH))
+    speeds = ((ahead - behind) * np.exp(-1j * yaw)).imag / (2.0 * REACH)
+    gaps = np.diff(times, prepend=-np.inf, append=np.inf)
+    return np.where(np.maximum(gaps[:-1], gaps[1:]) < 3.0 * REACH, speeds, np.nan)
 
 
 def _held(commands: np.ndarray) -> np.ndarray:

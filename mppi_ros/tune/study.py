@@ -97,7 +97,7 @@ class Study:
         return Score(best.value, [Outcome(*run) for run in best.user_attrs["runs"]], whole=True)
 
     def _enqueue(self, values: dict[str, float]) -> None:
-        trials = self._study.get_trials(False, [TrialState.COMPLETE, TrialState.WAITING])
+        trials = (each for each in self._study.get_trials(False) if each.state != TrialState.FAIL)
         if not any(trial.user_attrs.get("values") == values for trial in trials):
             self._study.enqueue_trial(values, {"values": values})
 

@@ -1,12 +1,17 @@
 """The fit, against vehicles whose true values are known."""
 
+import json
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from mppi_ros.cli.main import main
+from mppi_ros.cli.output import parameter_file
 from mppi_ros.identify.actuation import ramp_integral
 from mppi_ros.settings.files import load
 from mppi_ros.settings.schema import parameters
@@ -113,6 +118,51 @@ def test_grip_is_fitted_only_after_driving_at_the_limit(identify, top_speed, at_
     assert_near(result["fitted"], {"delay.steering": 0.05, "model.steering_lag": 0.08}, share=0.2)
     assert ("model.grip" not in result["undetermined"]) == at_the_limit
     assert load("car.yaml").model.grip == (pytest.approx(1.0, rel=0.07) if at_the_limit else 1.3)
+
+
+def test_a_sliding_car_whose_odometry_has_no_lateral_velocity(identify):
+    noise = (f"plant.noise.{item}" for item in ("position=0.005", "speed=0.03", *NOISE[1::2]))
+    car = sets(*noise, "model.grip=0.85", "delay.steering=0.04", "mppi.samples=512")
+    main(["sim", "--config", "f1tenth", "--duration", "25", "--record", "bag.db3", *car])
+    status, result, _ = identify(
+        "bag.db3", "--set", "state.lateral_velocity=false", config="f1tenth"
+    )
+    assert status == 0 and "from the poses" in result["notes"][0]
+    found = load("car.yaml")
+    assert found.delay["steering"] + found.model.steering_lag == pytest.approx(0.04, abs=0.01)
+    assert found.command.steering_gain == pytest.approx(1.0, rel=0.1)
+    assert found.model.grip == pytest.approx(0.85, rel=0.07)
+
+
+def test_a_limit_that_was_never_reached_stays(identify, rover, tmp_path):
+    """Down to the fastest command, 1.5 m/s, any ceiling explains the drive."""
+    source = rover.config.with_suffix(".py").read_text().replace("paint", "ceiling")
+    capped = "min(action.speed, self.ceiling)"
+    source = source.replace(
+        "action.speed + (state.speed - action.speed)", f"{capped} + (state.speed - {capped})"
+    )
+    (tmp_path / "capped.py").write_text(source)
+    for start, low, high in ((3.0, 3.0, 3.0), (0.9, 1.3, 1.6)):
+        options = sets("model.type=capped.py:Rover", f"model.ceiling={start}")
+        assert identify(rover.bag, "--force", *options)[0] == 0
+        assert low <= load("car.yaml").model.ceiling <= high
+
+
+def test_ros_reads_the_file_as_it_was_written(tmp_path):
+    pytest.importorskip("rclpy")
+    values = {"preset": "f1tenth", "command.steering_offset": 1e-5, "model.grip": 1}
+    values |= {"safety.map_timeout": math.inf, "state.steering_joints": ["on", "1"]}
+    (tmp_path / "car.yaml").write_text(parameter_file(values, ["a\nb: 'c'"]))
+    script = (
+        "import json, rclpy; rclpy.init()\n"
+        "node = rclpy.create_node('n', automatically_declare_parameters_from_overrides=True)\n"
+        "print(json.dumps({k: p.value for k, p in node.get_parameters_by_prefix('').items()}))"
+    )
+    local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1"}
+    command = [sys.executable, "-c", script, "--ros-args", "--params-file", tmp_path / "car.yaml"]
+    out = subprocess.check_output(command, env=os.environ | local | {"ROS_DOMAIN_ID": "88"})
+    read = json.loads(out.splitlines()[-1])
+    assert {key: read[key] for key in values} == values and type(read["model.grip"]) is float
 
 
 @pytest.mark.parametrize("rate", [0.7, 20.0, math.inf])

@@ -1,11 +1,13 @@
 """`mppi tune`, with real closed loops on a small circle."""
 
+import inspect
 import json
 import math
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import optuna
@@ -14,30 +16,39 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend
 
 from mppi_ros.cli.main import main
+from mppi_ros.models.kinematic_bicycle import KinematicBicycle
 from mppi_ros.settings.files import load
 from mppi_ros.tune.cases import Case, cases, varied
 from mppi_ros.tune.runs import Outcome, drive
 from mppi_ros.tune.space import search_space
-from mppi_ros.tune.study import Study
+from mppi_ros.tune.study import Study, study_name
 from mppi_ros.tune.trial import FAILED, Score, score
 from mppi_ros.tune.tuning import Record
 
-QUICK = {"mppi.samples": 256, "sim.state_rate": 25, "backend": "cpu", "limits.max_speed": 9}
-SLOW = QUICK | {"actions.acceleration.sigma": 0.3}
+QUICK = {"preset": "reference", "backend": "cpu", "mppi.samples": 256, "sim.state_rate": 10}
+QUICK |= {"mppi.effective_samples": 16.0, "limits.max_speed": 8}
+SLOW = QUICK | {"costs.speed.target": 3.0}
+TARGET = ("--search", "costs.speed.target=2:4", "--keep", "mppi.*")
+SLOW |= {"costs.lateral_acceleration.limit": 1000.0, "costs.lateral_acceleration.weight": 0.3}
 
 
 @pytest.fixture
 def circle(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     angles = np.linspace(0.0, math.tau, 60, endpoint=False)
-    rows = np.column_stack([8 * np.cos(angles), 8 * np.sin(angles), np.full((60, 2), 2.5)])
+    rows = np.column_stack([5 * np.cos(angles), 5 * np.sin(angles), np.full((60, 2), 2.5)])
     np.savetxt("circle.csv", rows, delimiter=",", header="x_m,y_m,w_tr_right_m,w_tr_left_m")
     return str(tmp_path / "circle.csv")
 
 
 def arguments(track, values, *more):
     sets = [word for key, value in values.items() for word in ("--set", f"{key}={value}")]
-    return ["tune", "--track", track, "--json", *sets, *more]
+    return ["tune", "--track", track, "--json", "--jobs", "1", *sets, *more]
+
+
+def launch(track, *more):
+    command = [sys.executable, "-m", "mppi_ros", *arguments(track, SLOW, *TARGET, *more)]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
 def finished_trials(path):
@@ -49,33 +60,36 @@ def finished_trials(path):
     return [trial for trial in trials if trial.state == optuna.trial.TrialState.COMPLETE]
 
 
-def test_an_interrupted_search_resumes_and_finds_faster_laps(circle, tmp_path, capsys):
+def test_an_interrupted_search_is_resumed_by_two_and_finds_faster_laps(circle, tmp_path, capsys):
     study = tmp_path / "tuned.study"
-    command = [sys.executable, "-m", "mppi_ros", *arguments(circle, SLOW, "--jobs", "1")]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with launch(circle, "--trials", "1000") as process:
         while process.poll() is None and not (study.exists() and finished_trials(study)):
             time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert "resumes" in process.communicate()[1] and process.returncode == 130
-    assert not (tmp_path / "tuned.yaml").exists()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["circle.csv", "tuned.study"]
     first = finished_trials(study)
 
-    trials = len(first) + 2
-    assert main(arguments(circle, SLOW, "--jobs", "2", "--trials", str(trials))) == 0
+    trials = ("--trials", str(len(first) + 3))
+    with launch(circle, *trials, "-o", "other.yaml", "--storage", "tuned.study") as other:
+        assert main(arguments(circle, SLOW, *TARGET, *trials)) == 0
+        assert "resuming" in other.communicate()[1] and other.returncode == 0
     out, err = capsys.readouterr()
-    assert f"resuming a study of {len(first)} trials" in err
-    assert len(finished_trials(study)) == trials and finished_trials(study)[0] == first[0]
+    assert "resuming a study of" in err
+    assert len(finished_trials(study)) - len(first) in (3, 4)  # both may begin the last
+    assert finished_trials(study)[0] == first[0]
+
     result = json.loads(out)
     assert result["improved"] and not result["after"]["failures"]
     assert min(result["seeds"]) > max(case.seed for case in cases([circle], 0, final=False))
-    assert load("tuned.yaml").actions["acceleration"].sigma > 0.3
+    assert "costs.lateral_acceleration.weight" not in result["values"]  # it never acts
     assert main(["sim", "--config", "tuned.yaml", "--track", circle, "--json"]) == 0
     tuned = json.loads(capsys.readouterr().out)["lap_times"][0]
     assert tuned < 0.9 * drive(SLOW, Case(circle, "as configured", 0, 1)).lap
 
 
 def test_it_says_when_nothing_is_better(circle, capsys):
-    only = ("--keep", "[cam]*", "--search", "display.rate=5:6", "--trials", "1", "--jobs", "1")
+    only = ("--keep", "[cam]*", "--search", "display.rate=5:6", "--trials", "1")
     assert main(arguments(circle, QUICK, *only, "--storage", "sqlite:///shared.db")) == 0
     out, err = capsys.readouterr()
     result = json.loads(out)
@@ -95,15 +109,7 @@ def test_a_trial_ends_at_its_first_contact_or_when_behind(circle):
 
 
 def test_speeding_is_a_failure(circle):
-    outcome = drive(
-        QUICK
-        | {
-            "costs.speed_limit.weight": 0.0,
-            "costs.speed_limit.terminal_weight": 0.0,
-            "limits.max_speed": 3,
-        },
-        Case(circle, "as configured", 0, 1),
-    )
+    outcome = drive(QUICK | {"limits.max_speed": 2}, Case(circle, "as configured", 0, 1))
     assert outcome.failure == "faster than limits.max_speed"
 
 
@@ -145,6 +151,18 @@ def test_two_searches_share_a_study_and_another_problem_does_not(tmp_path):
     two.tell(second, Score(8.0, []))
     assert len(one.done()) == len(two.done()) == 2 and not other.done()
     assert two.rival() == Score(9.0, [Outcome([1.0], 9.0)], whole=True)
+
+
+def test_a_study_belongs_to_a_models_text_and_not_to_its_folder(tmp_path):
+    source = Path(inspect.getfile(KinematicBicycle)).read_text()
+    names = []
+    for folder, text in (("a", source), ("b", source), ("c", source.replace("0.5 *", "0.4 *"))):
+        (file := tmp_path / folder / "car.py").parent.mkdir()
+        file.write_text(text)
+        names.append(
+            study_name(load("reference", {"model.type": f"{file}:KinematicBicycle"}), [], {})
+        )
+    assert names[0] == names[1] != names[2]
 
 
 @pytest.mark.parametrize(
