@@ -37,11 +37,13 @@ def update_plan(memory: Memory, plan: Any, actuators: Any, sums: Any) -> None:
     """Stage 6, first half: the weighted mean, limited again, becomes U.
 
     A mean of clamped samples never reaches a limit. So the raw samples are averaged, and U may lie
-    a little beyond the range, from where most of its samples are clamped onto the limit.
+    a little beyond the range, from where most of its samples are clamped onto the limit. The
+    last step may not: it seeds those to come, and out there small noise would never draw it back.
     """
     for i in range(plan.shape[1]):
-        slack, last = actuators[SLACK, i], actuators[SENT, i]
+        last = actuators[SENT, i]
         for step in range(len(plan)):
+            slack = actuators[SLACK, i] if step < len(plan) - 1 else 0.0
             mean = plan[step, i] + sums[step, MEAN + i] / sums[step, WEIGHT]
             reach = actuators[RATE, i] * (memory.dt if step else memory.first_dt)
             last = _clip(mean, last - reach, last + reach)

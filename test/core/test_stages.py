@@ -122,7 +122,8 @@ def oracle_call(s, cost, state, nominal, sent, first_dt, elapsed, call):
     plan, last = np.zeros_like(mean), sent
     for t, dt in enumerate(durations):
         last = np.clip(mean[t], last - rate * dt, last + rate * dt)
-        last = plan[t] = np.clip(last, low - s.overshoot * sigma, high + s.overshoot * sigma)
+        slack = s.overshoot * sigma * (t < s.steps - 1)
+        last = plan[t] = np.clip(last, low - slack, high + slack)
     blend = 1 - math.exp(-elapsed / s.momentum) if s.momentum else 1.0
     moments = (np.arange(3000) + 0.5) / 3000 * (elapsed if elapsed > s.dt else 0.0)
     held = np.minimum(np.searchsorted(np.cumsum(durations), moments), s.steps - 1)
