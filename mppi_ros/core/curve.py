@@ -14,7 +14,9 @@ AT_START = 0.3  # m; a path that begins this near is driven from there, whicheve
 PIECES = 8  # that a segment's length is measured in
 
 Array = NDArray[np.float64]
-_jit = njit(cache=True, nogil=True, error_model="numpy", _nrt=False, no_cfunc_wrapper=True)
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_jit = njit(cache=True, nogil=True, **_OPTIONS)
+_inner = njit(no_cpython_wrapper=True, **_OPTIONS)  # compiles sooner; Python cannot call it
 
 
 @_jit
@@ -41,19 +43,19 @@ def drop_repeats(knots: Array, apart: float) -> int:
     return kept
 
 
-@_jit
+@_inner
 def _chord(knots: Array, i: int) -> complex:
     """From knot i to the next, as x + iy."""
     a, b = i % len(knots), (i + 1) % len(knots)
     return complex(knots[b, X] - knots[a, X], knots[b, Y] - knots[a, Y])
 
 
-@_jit
+@_inner
 def _size(z: complex) -> float:
     return math.sqrt(z.real * z.real + z.imag * z.imag)
 
 
-@_jit
+@_inner
 def _tangent(knots: Array, i: int, closed: bool) -> complex:
     """The unit tangent at a knot: that of the circle through it and its neighbours."""
     middle = i if closed else min(max(i, 1), len(knots) - 2)
@@ -70,7 +72,7 @@ def _tangent(knots: Array, i: int, closed: bool) -> complex:
     return tangent * (1.0 / _size(tangent))
 
 
-@_jit
+@_inner
 def _cubic(knots: Array, i: int, closed: bool) -> tuple[complex, complex, complex]:
     """Hermite segment i, as knot + a u + b u^2 + c u^3 for u from 0 to 1."""
     chord = _chord(knots, i)
@@ -80,7 +82,7 @@ def _cubic(knots: Array, i: int, closed: bool) -> tuple[complex, complex, comple
     return start, 3.0 * chord - 2.0 * start - end, start + end - 2.0 * chord
 
 
-@_jit
+@_inner
 def _piece_length(a: complex, b: complex, c: complex, piece: int) -> float:
     u = (piece + 0.5) / PIECES
     return _size(a + u * (2.0 * b + 3.0 * u * c)) / PIECES
@@ -116,7 +118,7 @@ def resample(knots: Array, closed: bool, rows: Array) -> float:
     return length
 
 
-@_jit
+@_inner
 def _turning(rows: Array, spacing: float, closed: bool) -> None:
     """Headings, and curvature from their differences. Open ends are straight, to extend them."""
     count = rows.shape[1]
@@ -140,12 +142,12 @@ def nearest_row(count: int, spacing: float, closed: bool, progress: float) -> tu
     return row % count, progress - row * spacing
 
 
-@_jit
+@_inner
 def _distance(rows: Array, row: int, x: float, y: float) -> float:
     return math.sqrt((rows[X, row] - x) ** 2 + (rows[Y, row] - y) ** 2)
 
 
-@_jit
+@_inner
 def _descend(rows: Array, closed: bool, row: int, x: float, y: float) -> int:
     """The nearest row that can be reached from `row` without moving away."""
     count = rows.shape[1]
@@ -158,7 +160,7 @@ def _descend(rows: Array, closed: bool, row: int, x: float, y: float) -> int:
     return row
 
 
-@_jit
+@_inner
 def _round_corner(rows: Array, spacing: float, closed: bool, row: int, x: float, y: float) -> int:
     """Inside a sharp corner the way on is not downhill, but it is within a few distances."""
     count, distance = rows.shape[1], _distance(rows, row, x, y)

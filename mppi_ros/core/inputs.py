@@ -38,5 +38,6 @@ class Inputs:
         self.mixing[:] = growth * sigmas * settings.mixing(len(actuators))
         scales = settings.smallest_scale ** (np.arange(layout.SCALE_COUNT) % 4 / 3)
         self.buffer[layout.SCALES : layout.HEADER] = scales
+        self.buffer[layout.CORRELATED] = bool(settings.correlation)
         places = [layout.RHO, layout.GAMMA, layout.ALPHA, layout.DT]
         self.buffer[places] = rho, settings.gamma, settings.alpha, dt

@@ -32,6 +32,7 @@ from mppi_ros.core.layout import (
     ALPHA,
     CALL_HIGH,
     CALL_LOW,
+    CORRELATED,
     DT,
     FIRST_DT,
     GAMMA,
@@ -60,6 +61,7 @@ begin: Any = LINKED  # the generated functions of `rollout.py`
 advance: Any = LINKED
 conclude: Any = LINKED
 
+FEW_ACTIONS = 3  # for which multiplying by all of L is quicker than asking whether to
 LARGEST = real(1e37)  # of a log weight
 NEGLIGIBLE = real(-40.0)  # log of a weight that adds nothing to 1 and whose square is still normal
 
@@ -90,16 +92,27 @@ def generate_normals(
 def generate_brownians(tile: Buffer, column: int, sample: int, step: int, inputs: Buffer) -> None:
     """Stage 1, second half: b[t] = rho b[t - 1] + scale L z[t], in place of z[t]."""
     scale = read(inputs, SCALES, sample % SCALE_COUNT)
+    if SHAPE.actions > FEW_ACTIONS and not inputs[CORRELATED]:  # L is diagonal
+        for i in span(SHAPE.actions):
+            sigma = spread(inputs, SHAPE.mixing + i * SHAPE.actions, i)
+            noise = sigma * load(tile, cell(column, step, i), 0)
+            _follow_last_step(tile, column, step, i, scale * noise, inputs)
+        return
     for from_last in span(SHAPE.actions):  # L is lower triangular: z[i] is now needed no more
         i = SHAPE.actions - 1 - from_last
         row = SHAPE.mixing + i * SHAPE.actions
         noise = spread(inputs, row, 0) * load(tile, cell(column, step, 0), 0)
         for j in span(1, i + 1):
             noise += spread(inputs, row, j) * load(tile, cell(column, step, j), 0)
-        noise = scale * noise
-        if step > 0:
-            noise += spread(inputs, RHO, 0) * load(tile, cell(column, step - 1, i), 0)
-        store(tile, cell(column, step, i), 0, noise)
+        _follow_last_step(tile, column, step, i, scale * noise, inputs)
+
+
+def _follow_last_step(
+    tile: Buffer, column: int, step: int, i: int, noise: Any, inputs: Buffer
+) -> None:
+    if step > 0:
+        noise += spread(inputs, RHO, 0) * load(tile, cell(column, step - 1, i), 0)
+    store(tile, cell(column, step, i), 0, noise)
 
 
 def generate_log_probability_density(tile: Buffer, column: int, step: int) -> None:

@@ -192,6 +192,39 @@ def test_every_stage_matches_the_formulas(backend, case):
         nominal, sent = expected.plan, expected.action
 
 
+class Five(NamedTuple):
+    a: float
+    b: float
+    c: float
+    d: float
+    e: float
+
+
+class Follower(NamedTuple):
+    def step(self, state: Five, action: Five, dt: float) -> Five:
+        return action
+
+    def running(self, state, action, context):
+        return sum(state)
+
+
+@pytest.mark.parametrize("correlation", [(), tuple((0.7 * np.eye(5) + 0.3).flat)])
+def test_many_actions_get_their_own_noise(backend, correlation):
+    settings = BASE._replace(correlation_time=0.1, smallest_scale=1.0, correlation=correlation)
+    sigmas = np.linspace(0.1, 0.5, 5)
+    wide = {name: Actuator(-9, 9, sigma=s) for name, s in zip(Five._fields, sigmas, strict=True)}
+    controller = MppiController(
+        Follower(), [Follower()], backend=backend, settings=settings, actuators=wide
+    )
+    action = controller.generate_action([0.0] * 5, 0.0)
+    mixing = sigmas[:, None] * np.linalg.cholesky(np.reshape(correlation or np.eye(5), (5, 5)))
+    b = oracle_normals(settings, 0, 5) @ mixing.T * math.sqrt(1 - math.exp(-2))
+    for t in range(1, settings.steps):
+        b[:, t] += b[:, t - 1] / math.e
+    weights = np.exp(-b.sum((1, 2)) / settings.temperature)
+    np.testing.assert_allclose(action, weights @ b[:, 0] / weights.sum(), atol=2e-4)
+
+
 def test_the_noise_is_standard_normal():
     z = oracle_normals(BASE._replace(samples=20_000), 0, 3).ravel()
     assert abs(z.mean()) < 0.005
