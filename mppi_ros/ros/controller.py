@@ -83,12 +83,12 @@ class ControllerNode:
         gc.freeze()  # a full collection of the compiler's objects would take 100 ms
         sys.setswitchinterval(SWITCH_INTERVAL)
         signals = Signals()
+        log.info("ready")
         with Workers(self._node) as workers:
             workers.repeat("control", self._control)
             workers.repeat("map", self._receive_map)
             workers.repeat("display", partial(self._draw, workers.ending))
             workers.repeat("diagnostics", partial(self._report, workers.ending))
-            log.info("ready")
             try:
                 while not signals.received:
                     self._watch()
