@@ -1,11 +1,12 @@
 """Lap times of the presets against the time-optimal laps in optimal.json, as Markdown tables.
 
-python bench/laps.py [ROW ...] [--only NAME ...] [--seeds 5] [--jobs N] [--set KEY=VALUE]...
+python bench/laps.py [ROW ...] [--only NAME ...] [--seeds 5] [--reverse] [--set KEY=VALUE]...
 """
 
 import argparse
 import json
 import logging
+import math
 import os
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -25,12 +26,15 @@ from mppi_ros.sim.loop import Result, Simulation
 from mppi_ros.tracks.builtin import BUILT_IN
 from mppi_ros.tracks.load import load_track
 from mppi_ros.tracks.maps import load_map
+from mppi_ros.tracks.track import Track
 
 OPTIMAL = json.loads(Path(__file__).with_name("optimal.json").read_text())
 FEASIBLE = [name for name, lap in OPTIMAL.items() if lap["feasible"]]
 CONES = [name for name in FEASIBLE if name.startswith(("pacsim", "fssim", "eufs"))]
 MAPS = [f"f1tenth_benchmarks/{name}_centerline.csv" for name in ("aut", "esp", "gbr", "mco")]
 NOISE = {"plant.noise.position": 0.02, "plant.noise.yaw": 0.00873, "plant.noise.speed": 0.1}
+
+Run = dict[str, Any]  # the figures of one run
 
 
 class Row(NamedTuple):
@@ -63,6 +67,7 @@ class Job(NamedTuple):
     laps: int
     overrides: dict[str, Any]
     folder: Path
+    reverse: bool
 
 
 @cache
@@ -72,11 +77,26 @@ def world(name: str, folder: Path) -> tuple[Any, Any]:
     return load_track(name if name in BUILT_IN else folder / name), grid
 
 
+def turned_round(track: Track) -> Track:
+    """A circuit driven the other way: as good as one that the presets were not tuned on."""
+    rows, (x, y, yaw) = -np.arange(len(track.points)), track.start
+    return replace(
+        track,
+        points=track.points[rows],
+        left=track.right[rows],
+        right=track.left[rows],
+        walls=tuple(wall[rows] for wall in reversed(track.walls)),
+        start=(x, y, yaw + math.pi),
+    )
+
+
 def simulate(job: Job) -> tuple[Simulation, Result]:
     """Drives one run."""
     row, (track, grid) = ROWS[job.row], world(job.track, job.folder)
     fixed = {"backend": "cpu", "mppi.threads": 1, "mppi.seed": job.seed}
     settings = load(row.preset, fixed | row.overrides | job.overrides)
+    if job.reverse and track.closed:
+        track = turned_round(track)
     if job.row == "protocol":  # from rest at a random place
         place = np.random.default_rng(job.seed).uniform(0, track.length)
         track = replace(track, start=track.spline().pose(place))
@@ -92,12 +112,13 @@ def simulate(job: Job) -> tuple[Simulation, Result]:
     return simulation, result._replace(lap_times=ends[:1]) if body else result
 
 
-def measure(job: Job) -> dict[str, Any]:
+def measure(job: Job) -> Run:
     """The figures of one run."""
     logging.disable(logging.ERROR)
     simulation, result = simulate(job)
     track, _ = world(job.track, job.folder)
     timed = result.lap_times[1:] if job.laps > 1 and track.closed else result.lap_times
+    comparable = not job.reverse and (job.laps > 1 or not track.closed)  # with an optimum
     every = round(1 / simulation.settings.sim.state_rate / result.log["time"][1])
 
     def rms_rate(name: str) -> float:
@@ -109,6 +130,7 @@ def measure(job: Job) -> dict[str, Any]:
         "track": job.track,
         "seed": job.seed,
         "time": mean(timed) if result.finished else None,
+        "optimal": OPTIMAL[job.track]["time"] if comparable else None,
         "length": track.length,
         "contacts": [contact._asdict() for contact in result.contacts],
         "status": result.message,
@@ -117,34 +139,55 @@ def measure(job: Job) -> dict[str, Any]:
     }
 
 
-def table(row: str, runs: list[dict[str, Any]]) -> str:
-    """A line for each track, over its seeds. Only flying laps and events have an optimum."""
-    lines = [f"\n### {row}\n", "| Track | Optimal, s | Mean, s | Slowest, s | Gap | m/s | Clean |"]
-    lines.append("|---" * 7 + "|")
-    gaps = []
+def markdown(rows: list[list[str]]) -> str:
+    """A table whose first row is its head."""
+    lines = ["| " + " | ".join(row) + " |" for row in rows]
+    return "\n".join([lines[0], "|---" * len(rows[0]) + "|", *lines[1:], ""])
+
+
+def clean(runs: list[Run]) -> int:
+    """How many finished with no contact."""
+    return sum(bool(run["time"]) and not run["contacts"] for run in runs)
+
+
+def summary(runs: list[Run]) -> str:
+    """A line for each row, over all its runs."""
+    lines = [["Row", "Clean runs", "Contacts", "Median gap", "Worst gap", "Steering, rad/s"]]
+    for row in dict.fromkeys(run["row"] for run in runs):
+        own = [run for run in runs if run["row"] == row]
+        gaps = [run["time"] / run["optimal"] - 1 for run in own if run["time"] and run["optimal"]]
+        rates = (max(run[key] for run in own) for key in ("commanded_rate", "wheel_rate"))
+        lines.append([
+            f"`{row}`",
+            f"{clean(own)} of {len(own)}",
+            str(sum(len(run["contacts"]) for run in own)),
+            *(f"{pick(gaps):.1%}" if gaps else "" for pick in (median, max)),
+            " / ".join(f"{rate:.2f}" for rate in rates),
+        ])  # fmt: skip
+    return markdown(lines)
+
+
+def cell(runs: list[Run]) -> str:
+    """The mean time over the seeds, with its gap to the optimum or else its mean speed."""
+    times, best = [run["time"] for run in runs if run["time"]], runs[0]["optimal"]
+    if not times:
+        return "no finish"
+    time = mean(times)
+    pace = f"+{time / best - 1:.1%}" if best else f"{runs[0]['length'] / time:.1f} m/s"
+    faults = f", **{clean(runs)} of {len(runs)} clean**" if clean(runs) < len(runs) else ""
+    return f"{time:.2f} ({pace}){faults}"
+
+
+def by_track(runs: list[Run]) -> str:
+    """A line for each track and a column for each row."""
+    rows = list(dict.fromkeys(run["row"] for run in runs))
+    lines = [["Track", "Optimal, s", *(f"`{row}`, s" for row in rows)]]
     for track in dict.fromkeys(run["track"] for run in runs):
         own = [run for run in runs if run["track"] == track]
-        times = [run["time"] for run in own if run["time"]] or [np.nan]
-        best = OPTIMAL.get(track, {}).get("time") if row not in ("sight", "protocol") else None
-        gaps += [time / best - 1 for time in times if best and time > 0]
-        clean = sum(bool(run["time"]) and not run["contacts"] for run in own)
-        cells = [
-            Path(track).stem.removesuffix("_centerline"),
-            f"{best:.2f}" if best else "",
-            f"{mean(times):.2f}",
-            f"{max(times):.2f}",
-            f"{mean(times) / best - 1:.1%}" if best else "",
-            f"{own[0]['length'] / mean(times):.1f}" if row != "events" else "",
-            f"{clean}/{len(own)}",
-        ]
-        lines.append("| " + " | ".join(cells) + " |")
-    gap = f"Gap: median {median(gaps):.1%}, worst {max(gaps):.1%}. " if gaps else ""
-    commanded, wheels = (max(run[key] for run in runs) for key in ("commanded_rate", "wheel_rate"))
-    lines.append(
-        f"\n{gap}Contacts: {sum(len(run['contacts']) for run in runs)}. "
-        f"Highest RMS steering rate: {commanded:.2f} rad/s commanded, {wheels:.2f} at the wheels."
-    )
-    return "\n".join(lines)
+        best = next((f"{run['optimal']:.2f}" for run in own if run["optimal"]), "")
+        cells = [cell([run for run in own if run["row"] == row]) for row in rows]
+        lines.append([Path(track).stem.removesuffix("_centerline"), best, *cells])
+    return markdown(lines)
 
 
 def main() -> None:
@@ -153,6 +196,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", default=[""], help="parts of the tracks' names")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--laps", type=int, help="in place of each row's own number")
+    parser.add_argument("--reverse", action="store_true", help="drive circuits the other way")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--tracks", type=Path, default=Path(__file__).parents[2] / "shared/tracks")
@@ -160,8 +204,9 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
+    shared = overrides_from(args), args.tracks, args.reverse
     jobs = [
-        Job(name, track, seed, args.laps or ROWS[name].laps, overrides_from(args), args.tracks)
+        Job(name, track, seed, args.laps or ROWS[name].laps, *shared)
         for name in args.rows or ROWS
         for track in ROWS[name].tracks
         if any(part in track for part in args.only)
@@ -171,8 +216,9 @@ def main() -> None:
         runs = list(tqdm(pool.map(measure, jobs), total=len(jobs), disable=None))
     if args.save:
         args.save.write_text(json.dumps(runs))
-    for name in dict.fromkeys(job.row for job in jobs):
-        print(table(name, [run for run in runs if run["row"] == name]))
+    print(summary(runs))
+    for tracks in dict.fromkeys(tuple(ROWS[job.row].tracks) for job in jobs):
+        print(by_track([run for run in runs if run["track"] in tracks]))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The car of the F1TENTH benchmark (Evans et al., arXiv 2402.18558), apart from the product's model.
+"""The car of the F1TENTH benchmark (Evans et al., arXiv 2402.18558), written on its own.
 
 CommonRoad's single-track equations in Euler steps of 10 ms, with tyres that never saturate and a
 steering servo that is either at full speed or at rest.

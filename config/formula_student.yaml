@@ -7,22 +7,29 @@
     footprint: {length: 2.8, width: 1.4}
     actions:
       steering: {min: -0.52, max: 0.52, rate: 1.5, sigma: 0.1}
-      acceleration: {min: -16.0, max: 10.0, sigma: 5.0}
+      acceleration: {min: -16.0, max: 10.0, sigma: 7.0}
     delay:
       steering: 0.05
-    limits: {max_speed: 50.0, braking: 14.0, cornering: 18.0}
+    grip: {start: 0.9}  # until the first turn has shown it
+    limits: {max_speed: 50.0, braking: 14.0, cornering: 25.0}
     mppi:
       samples: 2048
       steps: 32
       dt: 0.05
+      correlation_time: 0.3
+      smallest_scale: 0.16
+      overshoot: 0.1
+      effective_samples: 4.0
     costs:
-      progress: {weight: 1.0, patience: 2.0}
-      track_limits: {weight: 250.0, margin: 0.14, margin_growth: 0.03, fade: 0.6}
-      slip: {weight: 100.0}
+      progress: {weight: 1.0, patience: 15.0, haste: 3.0}
+      track_limits:
+        {weight: 100.0, margin: 0.1, margin_growth: 0.03, speed_margin: 0.002, error_margin: 2.5,
+         model_error: 0.1, short_path_margin: 0.12, fade: 1.8, slow_speed: 10.0}
+      slip: {weight: 80.0}
       speed_limit: {weight: 5.0}
-      outlook: {heading_weight: 300.0, offset_weight: 20.0}
-      smoothness: {weight: 0.6, factors: [1.0, 0.02]}
-      cruise: {weight: 10.0}
+      outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
+      smoothness: {weight: 1.6, factors: [1.0, 0.02]}
+      cruise: {weight: 10.0, speed_weight: 4.0}
       obstacles:
         {discs: 2, weight: 1.0, speed_weight: 0.0, range: 0.5, collision_weight: 50.0,
          margin: 0.1, margin_growth: 0.05, tolerance: 0.5}

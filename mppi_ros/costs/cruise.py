@@ -18,10 +18,14 @@ class Cruise(NamedTuple):
     speed_weight: Annotated[
         float, Setting("s/m", "Reward for the last tenth of the speed limit", ge=0)
     ] = 3.0
+    below: Annotated[
+        float, Setting("m/s", "A speed limit this high is a top speed, and is raced at", gt=0)
+    ] = 30.0
 
     def running(self, state: Any, action: Any, context: Any) -> float:
         limit = max(context.speed_limit, 1e-3)
         cruising = max(context.safe_speed / limit - NEARLY, 0.0) / (1.0 - NEARLY)
-        # This balances the steep cost of too much speed, from which noisy plans keep their distance.
+        cruising = cruising if limit < self.below else 0.0
+        # This balances the steep cost of too much speed, which noisy plans keep well clear of.
         reward = self.speed_weight * max(min(context.speed, limit) - NEARLY * limit, 0.0)
         return cruising * (self.weight * abs(off_line(context)) - reward)

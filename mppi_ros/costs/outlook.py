@@ -6,6 +6,8 @@ from typing import Annotated, Any, NamedTuple
 from mppi_ros.core.declarations import Setting
 from mppi_ros.costs.track_limits import off_line
 
+FULL_SPEED = 8.0  # m/s: the speed limit from which the weights count in full
+
 
 class Outlook(NamedTuple):
     """Without it, the plan that gets furthest into a hairpin cuts in and ends facing the edge."""
@@ -21,6 +23,8 @@ class Outlook(NamedTuple):
     def terminal(self, state: Any, context: Any) -> float:
         error = context.heading_error
         cost = self.heading_weight * error**2 + self.offset_weight * off_line(context) ** 2
+        # Slow plans earn little progress; at full weight, braking would be the best way to line up.
+        cost *= min(context.speed_limit / FULL_SPEED, 1.0)
         if not (hasattr(state, "steering_angle") and hasattr(context.model, "front_axle")):
             return cost
         # Nothing else tells a car that stands which way to turn its wheels.

@@ -8,6 +8,7 @@ from mppi_ros.core.outline import span
 from mppi_ros.costs.progress import shortness
 
 BEYOND = 5.0  # slope of the cost across a boundary, in weights; it is 2 just before
+SMALL_ERROR = 0.02  # m: what even an exact model misses by, through the length of its steps
 GLIMPSE = 100.0  # m: a shorter path counts as seen for the first time, and not yet surveyed
 
 
@@ -45,7 +46,8 @@ class TrackLimits(NamedTuple):
         # If waiting made a tight place cheaper, the vehicle would put it off for ever.
         ahead = min(context.time, abs(context.progress) / self.slow_speed)
         margin = self.margin + self.margin_growth * ahead
-        margin += self.speed_margin * abs(context.speed) + self.error_margin * self.model_error
+        margin += self.speed_margin * abs(context.speed)
+        margin += self.error_margin * max(self.model_error - SMALL_ERROR, 0.0)
         margin += self.short_path_margin * shortness(context, GLIMPSE)
         room = clearance(state, context)
         inside = min(max(margin - room, 0.0), margin)
