@@ -52,6 +52,8 @@ def tune_live(node: Node, settings: Settings, apply: Callable[[Settings], None])
             log.warning("refused: %s", error)
             return SetParametersResult(successful=False, reason=str(error))
         settings = changed
+        for key, value in values.items():
+            log.info("%s is now %s", key, value)
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(on_set)
