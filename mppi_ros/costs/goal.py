@@ -9,14 +9,16 @@ AIM = 0.3  # of the tolerance: how far short of the end to aim, so that no error
 NEAR = 10.0  # tolerances from the end within which it pulls directly
 EASING = 0.6  # s: the time constant of the last centimetres, where braking would be abrupt
 TURN_EASING = 0.3  # s: the same for the last degrees
+LINE_UP = 10.0  # how much more a car's heading counts than that of a robot that can turn later
 CRAWL = 0.03  # m/s that are always allowed
-RESERVE = 0.6  # share of the actuator's braking that the approach counts on
+RESERVE = 0.5  # share of the actuator's braking that the approach counts on
 
 
 class Goal(NamedTuple):
     """Rewards progress within the speed limit, then the end's position, then its heading.
 
     The heading counts only once the position is reached, so a robot turns there on the spot.
+    A model with `steering` cannot, and lines up on the way in.
     """
 
     weight: Annotated[float, Setting("s/m", "Reward for speed along the spline", ge=0)] = 4.0
@@ -41,17 +43,22 @@ class Goal(NamedTuple):
         speed = math.sqrt(travel_squared(state, context)) / context.dt
         onward = min(context.speed, speed)  # so that cutting a corner earns nothing
         reached = min(max(2.0 - 2.5 * distance / self.tolerance, 0.0), 1.0)
+        if "steering" in action._fields:
+            near = max(1.0 - distance / (NEAR * self.tolerance), 0.0)
+            facing = near * lining_up(state, context) - reached
+        else:
+            facing = reached * turning(state, context)
         return (
             -self.weight * (1.0 - reached) * onward / (1.0 + context.time / self.patience)
             + self.speed_weight * max(speed - min(context.speed_limit, stoppable), 0.0)
             + self.position_weight * min(distance - NEAR * self.tolerance, 0.0)
-            + self.yaw_weight * reached * turning(state, context)
+            + self.yaw_weight * facing
             + self.overshoot_weight * max(-short - 0.5 * AIM * self.tolerance, 0.0)
         )
 
 
 def turning(state: Any, context: Any) -> float:
-    """Lowest at the end's heading, and always negative, so that it pays to reach the end first.
+    """Lowest at the end's heading, and negative at rest, so that it pays to reach the end first.
 
     The parts that score the yaw rate tell each step's action which way to change.
     """
@@ -59,7 +66,13 @@ def turning(state: Any, context: Any) -> float:
     eased = min(max(error / TURN_EASING, -1.5), 1.5)  # rad/s
     rate = (state.yaw - context.previous_state.yaw) / context.dt
     haste = max(abs(rate) - abs(eased) - 0.1, 0.0)
-    return abs(error) + min(0.5 * abs(rate - eased) + 2.0 * haste, 4.0) - (math.pi + 4.0)
+    return abs(error) + 0.5 * abs(rate - eased) + 2.0 * haste - (math.pi + 1.0)
+
+
+def lining_up(state: Any, context: Any) -> float:
+    """For a car, which must come in on the spline's last arc to end with the heading."""
+    wanted = context.end.yaw - context.curvature * context.remaining
+    return min(LINE_UP * abs(math.remainder(wanted - state.yaw, math.tau)), 2.5)
 
 
 def travel_squared(state: Any, context: Any) -> float:

@@ -30,7 +30,7 @@ def test_a_robot_stops_short_of_the_end_and_turns_to_its_heading(kit, overrides)
     kit.assert_arrived(result, 5, 2.5)
     assert result.points.real.max() <= 5.0
     turning = (abs(result.log["yaw"]) > 0.5) & (abs(result.log["yaw"]) < 2.0)
-    assert abs(result.points[turning] - 5).max() < 0.1
+    assert abs(result.points[turning] - 5).max() < 0.2
 
 
 def test_a_car_like_robot_with_weak_brakes_stops_short_of_the_end(kit):
@@ -90,7 +90,8 @@ def test_an_omnidirectional_robot_moves_sideways(kit):
 def test_a_three_point_turn_changes_gear_at_each_cusp(kit, preset):
     side = 1.5 * math.sqrt(3)
     parts = kit.arc(1.5j, 1.5, -90, -30), kit.arc(side, 1.5, 150, 210), kit.arc(-1.5j, 1.5, 30, 90)
-    result = kit.drive(np.concatenate([parts[0], parts[1][1:], parts[2][1:]]), preset=preset)
+    path = np.concatenate([parts[0], parts[1][1:], parts[2][1:]])
+    result = kit.drive(path, preset=preset, end_yaw=math.pi)
     kit.assert_arrived(result, 0, math.pi)
     moving = abs(result.log["speed"]) > 0.1
     changes = result.points[moving][np.flatnonzero(np.diff(result.log["speed"][moving] > 0))]

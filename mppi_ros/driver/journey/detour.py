@@ -18,7 +18,7 @@ from mppi_ros.tracks.curves import as_complex, as_points
 
 # In cells of the lattice, of which a vehicle is CELLS wide:
 CELLS = 10
-BEHIND, AHEAD, ASIDE = 30, 130, 60
+BEHIND, AHEAD, ASIDE = 50, 130, 60
 FAN = 20  # over which the lattice turns at a corner, so that it has no holes outside it
 ONWARD = 300  # of the spline that a detour includes beyond its end, to plan through it at speed
 CAUTION = 2.5  # how much longer a metre counts right beside an obstacle
@@ -51,11 +51,18 @@ def sampled(spline: Spline, progress: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def find_detour(
-    spline: Spline, progress: float, position: complex, grid: Grid, radius: float, length: float
+    spline: Spline,
+    progress: float,
+    position: complex,
+    grid: Grid,
+    radius: float,
+    length: float,
+    astray: bool,
 ) -> Detour | None:
     """The way for a disc at `position` past the next obstacle on the spline, if there is one.
 
     It keeps up to `length` away from obstacles, which lines a long vehicle up with a doorway.
+    A vehicle that is `astray` gets the way back even to a spline that is free.
     """
     cell = 2.0 * radius / CELLS
     along = stretch(spline, progress - BEHIND * cell, progress + AHEAD * cell, cell)
@@ -66,7 +73,7 @@ def find_detour(
     room = grid.distances(nodes) - radius
     blocked = np.flatnonzero((room[:, ASIDE] < 0.0) & (along >= progress))
     free = (room >= 0.0) & (offsets <= left - radius) & (-offsets <= right - radius)
-    if not (len(blocked) and free.any()):
+    if not ((len(blocked) or astray) and free.any()):
         return None
     toll = 1.0 + CAUTION * (1.0 - room / length).clip(0.0) ** 2
     toll += LOYALTY * ((offsets != 0.0) + np.abs(offsets) / (2.0 * radius))
@@ -78,13 +85,14 @@ def find_detour(
     graph = _graph(nodes, np.where(free, toll, np.inf), cell, radius)
     costs, before = dijkstra(graph, indices=start, return_predecessors=True)
     reached = np.flatnonzero(np.isfinite(costs.reshape(nodes.shape)[:, ASIDE]))
-    if reached.max(initial=-1) < blocked[0]:
+    past = blocked[0] if len(blocked) else start // len(offsets)  # the row to rejoin beyond
+    if reached.max(initial=-1) <= past:
         return None
     way = [reached[-1] * len(offsets) + ASIDE]
     while way[-1] != start:
         way.append(before[way[-1]])
     rows, columns = np.divmod(way[::-1], len(offsets))
-    count = np.flatnonzero((rows > blocked[0]) & (columns == ASIDE))[0] + 1
+    count = np.flatnonzero((rows > past) & (columns == ASIDE))[0] + 1
     rows, columns = rows[:count], columns[:count]
     return _spliced(spline, nodes[rows, columns], along[rows], offsets[columns], cell)
 

@@ -50,14 +50,20 @@ class Lookout:
         self.obstacle = first_obstacle(self.spline, plan.progress, 0.9 * reach, grid, radius)
         if cost_of(settings, Goal) is None:
             self.spline = funnelled(self.leg, self.spline, plan.progress, 2.0 * reach, grid, width)
-        elif self.obstacle is not None and plan.start - self._searched >= SEARCH:
-            passes = gain(plan, self.spline) > self.obstacle + width
-            if idle > STALL or not passes:
-                self._search(plan, grid, radius)
+        elif plan.start - self._searched >= SEARCH:
+            cut_off = idle > STALL and abs(plan.status.offset) > width
+            if cut_off or self._is_stopped(plan, idle, width):
+                self._search(plan, grid, radius, astray=cut_off or self._detour is not None)
 
-    def _search(self, plan: Plan, grid: Grid, radius: float) -> None:
+    def _is_stopped(self, plan: Plan, idle: float, width: float) -> bool:
+        """Whether there is an obstacle that the solver does not pass by itself."""
+        if self.obstacle is None:
+            return False
+        return idle > STALL or gain(plan, self.spline) <= self.obstacle + width
+
+    def _search(self, plan: Plan, grid: Grid, radius: float, astray: bool) -> None:
         self._searched, here = plan.start, complex(plan.points[0])
         if detour := find_detour(
-            self.leg, self.progress(plan), here, grid, radius, size(plan.vehicle)
+            self.leg, self.progress(plan), here, grid, radius, size(plan.vehicle), astray
         ):
             self._detour, self.spline, self.obstacle = detour, detour.spline, None
