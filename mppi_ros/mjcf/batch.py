@@ -94,7 +94,8 @@ class Batch:
         )
         table = np.empty(self._table_shape, np.float32)  # a replay may still read the last one
         by_run = table.reshape(len(physics), self.steps, -1)
-        failed = record(start, origin, self._timestep, *layout, physics, controls, sensors, by_run)
+        vectors = physics, controls, sensors
+        failed = record(start, origin, actions, self._timestep, *layout, *vectors, by_run)
         return table, failed
 
     def close(self) -> None:

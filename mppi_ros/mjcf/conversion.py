@@ -70,7 +70,7 @@ def write_state(state: Array, sources: Array, physics: Array, control: Array) ->
         _rotate(w, x, y, z, state[SPEED:], physics[sources[SPEED, 1] :])
 
 
-@njit(cache=True, _nrt=False)  # counting references would take longer than the work
+@njit(cache=True, _nrt=False, forceinline=True)  # counting references would outlast the work
 def read_state(
     state: Array, sources: Array, physics: Array, control: Array, sensors: Array, row: int
 ) -> None:
@@ -80,7 +80,7 @@ def read_state(
         if source == IN_PHYSICS:
             state[i] = physics[row, at]
         elif source == IN_CONTROL:
-            state[i] = control[row, at]
+            state[i] = control[0, at]  # no rollout changes these
         elif source != OF_BASE:
             state[i] = sensors[min(row + (source == SENSOR_AFTER), len(sensors) - 1), at]
     if len(sources) > ROLL and sources[ROLL, 0] == OF_BASE:
@@ -120,10 +120,19 @@ def prepare(
                 controls[run, row, i] = actions[sample, step, i] if i < count else steady[i]
 
 
+@njit(cache=True, _nrt=False, forceinline=True)
+def _all_below(values: Array, size: float) -> bool:
+    below = True
+    for i in range(len(values)):
+        below &= abs(values[i]) < size
+    return below
+
+
 @njit(cache=True)
 def record(
     start: Array,
     origin: Array,
+    actions: Array,
     timestep: float,
     first: int,
     hold: int,
@@ -142,15 +151,17 @@ def record(
         # MuJoCo resets a diverged rollout, its clock included, and stops the clock at a warning.
         # The extra row shows either even if it came in the last step.
         sound = abs(physics[run, -1, 0] - physics.shape[1] * timestep) < 0.5 * timestep
-        moved, driven, sensed = physics[run], controls[run], sensors[run]
+        moved, driven, sensed = physics[run], controls[0], sensors[run]
+        # Other cores wrote these rows. Reading them in a tight loop overlaps the cache misses.
+        for row in range(first - 1, len(moved), hold):
+            sound &= _all_below(moved[row], math.inf)
+        sound &= _all_below(actions[run % len(actions)].ravel(), LARGEST)  # else MuJoCo zeroes them
         for step in range(table.shape[1]):
             row = first - 1 + step * hold
             read_state(state, sources, moved, driven, sensed, row)
             for i in range(len(state)):
                 table[run, step, i] = state[i] - origin[i]
                 sound &= abs(state[i]) < LARGEST
-            for i in range(driven.shape[1]):
-                sound &= abs(driven[row, i]) < LARGEST
         if not sound:
             table[run], failed = np.nan, failed + 1
     for i in range(len(sources)):
