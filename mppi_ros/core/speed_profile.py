@@ -14,7 +14,7 @@ Array = NDArray[np.float64]
 def safe_speeds(
     curvature: Array, caps: Array, spacing: float, closed: bool, limits: Limits
 ) -> Array:
-    """m/s for each row: within `caps` and the cornering limit, and 0 at the end of an open spline."""
+    """m/s for each row: within `caps` and the cornering limit, and 0 at an open spline's end."""
     squares = np.minimum(caps * caps, limits.cornering / (np.abs(curvature) + 1e-9))
     _brake(squares, 2.0 * limits.braking * spacing, closed)
     return np.sqrt(squares)

@@ -88,7 +88,7 @@ def off_line(context: Any) -> float:
 
 
 def least(tail: float, middle: float, nose: float) -> float:
-    """The lowest point of the parabola through three gaps: an apex may lie anywhere along a side."""
+    """The lowest point of the parabola through three gaps: an apex may lie anywhere on a side."""
     slope, bend = 0.5 * (nose - tail), 0.5 * (nose + tail) - middle
     place = min(max(-0.5 * slope / max(bend, 1e-6), -1.0), 1.0)
     return middle + place * (slope + place * bend)

@@ -13,7 +13,7 @@ CREEP = 0.1  # m/s: the least speed that slip is divided by
 
 
 class ChassisState(NamedTuple):
-    """Pose of the centre of mass in the world, velocity in the body frame, and the wheels' angle."""
+    """Pose of the centre of mass in the world, velocity in the body frame, the wheels' angle."""
 
     x: float = 0.0
     y: float = 0.0
@@ -42,7 +42,9 @@ def follow(value: float, target: float, lag: float, dt: float) -> float:
     return target + (value - target) * math.exp(-dt / max(lag, 1e-6))
 
 
-def side_forces(car: Any, front: Axle, rear: Axle, turning: float, dt: float) -> tuple[float, float]:
+def side_forces(
+    car: Any, front: Axle, rear: Axle, turning: float, dt: float
+) -> tuple[float, float]:
     """Front and rear force (N) at the end of a step; `turning` is speed x yaw rate (m/s^2).
 
     Each force changes the sideways speed of both axles, which changes both forces: a 2 x 2 system.

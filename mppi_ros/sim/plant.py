@@ -77,7 +77,7 @@ class Plant:
             self.time += dt
 
     def velocity(self) -> tuple[float, float, float]:
-        """True forward speed, lateral speed and yaw rate; from the last step if not in the state."""
+        """True forward speed, lateral speed and yaw rate; from the last step if not states."""
         state, dt = self.state, self._body.timestep
         if hasattr(state, "speed") and hasattr(state, "yaw_rate"):
             return state.speed, getattr(state, "lateral_speed", 0.0), state.yaw_rate
@@ -90,7 +90,7 @@ class Plant:
         )
 
     def odometry(self) -> Odometry | None:
-        """What the vehicle reports now, measured where `state.offset_*` says; None if it is lost."""
+        """What the vehicle reports now, measured where `state.offset_*` says; None if lost."""
         if self._random.random() < self._settings.sim.dropped_states:
             return None
         (x, y, yaw), (speed, lateral, yaw_rate) = self.pose, self.velocity()
@@ -104,7 +104,7 @@ class Plant:
         return self._body.in_space(planar) if hasattr(self._body, "in_space") else planar
 
     def joint_states(self) -> JointStates | None:
-        """The states that odometry does not carry, as joints of their names; None if there are none.
+        """The states that odometry does not carry, as joints of their names; None without any.
 
         The steering angle counts as measured only if `state.steering_joints` names joints for it.
         """
