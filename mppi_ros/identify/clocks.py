@@ -35,9 +35,9 @@ def align(states: np.ndarray, commands: np.ndarray) -> tuple[np.ndarray, np.ndar
         "delays leave out the state's age on arrival"
     )
     remarks = [] if shared or stamped.mean() > 0.5 else [remark]
-    return times, np.where(stamped, command_stamps, sent), remarks
+    return times, np.asarray(np.where(stamped, command_stamps, sent)), remarks
 
 
 def _ticks(stamps: np.ndarray) -> bool:
     """Not 0 or constant throughout. A coarse /clock may give several messages one stamp."""
-    return np.count_nonzero(np.diff(stamps) > 0.0) > 0.1 * len(stamps)
+    return bool(np.count_nonzero(np.diff(stamps) > 0.0) > 0.1 * len(stamps))

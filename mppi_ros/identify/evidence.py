@@ -47,7 +47,7 @@ class Evidence(NamedTuple):
 
     def verdict(self) -> Verdict:
         """Gives values back one at a time: of those that hide each other, one may then show."""
-        free, confirmed = list(range(len(self.indices))), set()
+        free, confirmed = list(range(len(self.indices))), set[int]()
         while free:
             solution = self._solved(free)
             choice = _next_to_give_back([self.unknowns[i] for i in free], solution)

@@ -1,6 +1,7 @@
 """Predicted against recorded motion, on the windows that took no part in the fit."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ SHOWN = 12  # windows
 PANELS = 8
 UNITS = {"speed": "m/s", "lateral_speed": "m/s", "yaw_rate": "rad/s", "yaw": "rad"}
 UNITS |= {"x": "m", "y": "m", "steering_angle": "rad"}
-STYLES = {
+STYLES: dict[str, dict[str, Any]] = {
     "recorded": {"color": "0.15", "marker": ".", "markersize": 2.5, "linestyle": "none"},
     "before": {"color": "#e8590c", "linewidth": 1.0},
     "after": {"color": "#1f5fd0", "linewidth": 1.4},
