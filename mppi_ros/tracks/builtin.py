@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy
 
 from mppi_ros.tracks import curves
 from mppi_ros.tracks.cones import CAR_LENGTH, ConeMap, track_from_cones
@@ -24,7 +24,9 @@ SPACING = 0.25  # m between the points of a centre line
 def _circuit(scale: float, spacing: float) -> np.ndarray:
     knots = scale * CIRCUIT
     along = curves.stations(knots, True)
-    spline = CubicSpline(along, curves.as_points(curves.looped(knots, True)), bc_type="periodic")
+    spline = scipy.interpolate.CubicSpline(
+        along, curves.as_points(curves.looped(knots, True)), bc_type="periodic"
+    )
     dense = curves.as_complex(spline(np.linspace(0, along[-1], 2000, endpoint=False)))
     return curves.resample(dense, True, spacing)
 

@@ -1,9 +1,8 @@
 """Widths along a centre line's normals, from boundary lines and cones."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.sparse import diags, identity
-from scipy.sparse.linalg import spsolve
 
 from mppi_ros.tracks import curves
 from mppi_ros.tracks.track import CONE_RADIUS
@@ -189,13 +188,17 @@ def _easing(
     """
     count, fold = len(bend), abs(bend) * inside
     wrap = float(closed)
-    second = diags([wrap, 1, -2, 1, wrap], [1 - count, -1, 0, 1, count - 1], (count, count))
+    second = scipy.sparse.diags(
+        [wrap, 1, -2, 1, wrap], [1 - count, -1, 0, 1, count - 1], (count, count)
+    )
     second = second / spacing**2
-    slope = diags(np.sign(bend) * inside) @ (second + diags(bend**2)) - diags(bend)
+    slope = scipy.sparse.diags(np.sign(bend) * inside) @ (
+        second + scipy.sparse.diags(bend**2)
+    ) - scipy.sparse.diags(bend)
     tight = np.clip((fold - 0.55) / 0.2, 0, 1)
-    restraint = 3 * identity(count) / width**2 + 0.1 * width**2 * second.T @ second
-    normal_matrix = slope.T @ diags(tight) @ slope + restraint
-    return spsolve(normal_matrix.tocsc(), slope.T @ (tight * (0.65 - fold)))
+    restraint = 3 * scipy.sparse.identity(count) / width**2 + 0.1 * width**2 * second.T @ second
+    normal_matrix = slope.T @ scipy.sparse.diags(tight) @ slope + restraint
+    return scipy.sparse.linalg.spsolve(normal_matrix.tocsc(), slope.T @ (tight * (0.65 - fold)))
 
 
 def clear_of_cones(

@@ -4,9 +4,8 @@ A closed curve does not repeat its first point.
 """
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter1d
-from scipy.spatial import KDTree
 
 
 def as_complex(points: ArrayLike) -> np.ndarray:
@@ -63,7 +62,7 @@ def curvature(curve: np.ndarray, closed: bool) -> np.ndarray:
 def nearest(among: np.ndarray, to: np.ndarray, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Distances and indices of the points of `among` nearest to each of `to`: [len(to), count]."""
     ranks = list(range(1, min(count, len(among)) + 1))
-    return KDTree(as_points(among)).query(as_points(to), ranks)
+    return scipy.spatial.KDTree(as_points(among)).query(as_points(to), ranks)
 
 
 def places(curve: np.ndarray, closed: bool, spacing: float) -> np.ndarray:
@@ -115,10 +114,10 @@ def rounded(
 def blurred(values: np.ndarray, closed: bool, sigma: float) -> np.ndarray:
     """Gaussian mean over `sigma` points. Open ends keep their value and slope."""
     if closed:
-        return gaussian_filter1d(values, sigma, mode="wrap")
+        return scipy.ndimage.gaussian_filter1d(values, sigma, mode="wrap")
     pad = int(4 * sigma) + 1
     padded = np.pad(values, pad, mode="reflect", reflect_type="odd")
-    return gaussian_filter1d(padded, sigma)[pad:-pad]
+    return scipy.ndimage.gaussian_filter1d(padded, sigma)[pad:-pad]
 
 
 def smoothed(curve: np.ndarray, closed: bool, sigma: float) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Finds the one lane that a set of cones marks, or says why there is none."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from mppi_ros.errors import InputError
 from mppi_ros.tracks import curves
@@ -68,7 +68,7 @@ def _distinct(cones: np.ndarray, sides: np.ndarray) -> np.ndarray:
     order = np.argsort(sides == 0, kind="stable")  # orange gives way
     kept = order[np.unique(cones[order], return_index=True)[1]]
     kept = kept[np.argsort(sides[kept] == 0, kind="stable")]
-    tree, gone = KDTree(curves.as_points(cones[kept])), np.zeros(len(kept), bool)
+    tree, gone = scipy.spatial.KDTree(curves.as_points(cones[kept])), np.zeros(len(kept), bool)
     crowded = tree.query(tree.data, [2])[0][:, 0] < SAME_CONE * width
     for index in np.flatnonzero(crowded):
         if not gone[index]:
