@@ -4,6 +4,7 @@ python bench/stops.py [--config NAME] [--set KEY=VALUE]... [--count 40] [--every
 """
 
 import argparse
+import logging
 import math
 from multiprocessing import get_context
 from typing import Any
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=40, help="stops of each kind")
     parser.add_argument("--every", type=float, default=0.45, help="seconds between them")
     args = parser.parse_args()
+    logging.disable()
     settings = load(args.config, NOISE | overrides_from(args) | FORKABLE)
     simulation = Simulation(settings, load_track(*settings.track))
     simulation.referee.begin(laps=1000, duration=None)

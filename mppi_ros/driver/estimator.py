@@ -7,7 +7,7 @@ import numpy as np
 
 from mppi_ros.driver.frames import wrapped
 from mppi_ros.driver.outlet import Outlet
-from mppi_ros.driver.timeline import acting
+from mppi_ros.driver.timeline import fill_acting
 from mppi_ros.driver.vehicle import Vehicle, make_predictor
 
 STEP = 0.01  # s, the longest step of a prediction
@@ -47,11 +47,10 @@ class Forecaster:
         outlet, vehicle = self._outlet, self._outlet.vehicle
         span = min(end - start, vehicle.delay + MAX_SPAN)
         steps = math.ceil(span / min(STEP, vehicle.settings.mppi.dt) - 0.005)
-        end -= self.extra_delay
-        schedule = acting(
-            outlet.sent.rows, outlet.planned.rows, vehicle.delays, now, end - span, end, steps
-        )
-        states = self.predictor.rollout(state, *schedule)
+        actions, dt = np.empty((steps, len(vehicle.delays))), span / steps
+        first = end - self.extra_delay - span
+        fill_acting(outlet.sent.rows, outlet.planned.rows, vehicle.delays, now, first, dt, actions)
+        states = self.predictor.rollout(state, actions, [dt] * steps)
         sound = not outlet.unknown and math.hypot(*states[-1].tolist()) < DIVERGED
         return states if sound else state[None]
 

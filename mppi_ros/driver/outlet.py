@@ -8,7 +8,7 @@ from mppi_ros.driver.targets import encode
 from mppi_ros.driver.timeline import Timeline, mean_action
 from mppi_ros.driver.vehicle import Vehicle
 
-OVERSPEED = 1.02  # of limits.max_speed: no more drive above it
+GOVERNED, OVERSPEED = 1.018, 1.02  # of limits.max_speed: the most to drive to, and to drive at
 PERIOD_GAIN = 0.2  # of each interval between commands in the running mean
 LONGEST_STEP = 0.1  # s of a ramp that one command makes up for: a larger step locks the wheels
 
@@ -46,11 +46,7 @@ class Outlet:
             if delay < vehicle.delay:
                 start = now - (vehicle.delay - delay)
                 due[index] = mean_action(self.planned.rows, index, start, start + self.period)
-        drive = vehicle.roles.get("acceleration")
-        too_fast = abs(speed) > OVERSPEED * vehicle.settings.limits.max_speed
-        if too_fast and drive is not None and due[drive] * speed > 0.0:
-            due[drive] = 0.0  # whatever the costs prefer
-        due = self._guarded(now, due)
+        due = self._guarded(now, self._governed(now, due, speed))
         self._send(now, due, speed, self._speed_command(now, due, speed))
 
     def stop(self, now: float, action: Sequence[float], speed: float) -> None:
@@ -77,6 +73,16 @@ class Outlet:
         if self.unknown:  # the first command holds it as it is, so take that as always in force
             self.sent, self.planned = Timeline(action), Timeline(action)
         self.planned.append(now, action)
+
+    def _governed(self, now: float, action: list[float], speed: float) -> list[float]:
+        """Whatever the costs prefer, `action` does not pass the speed limit before the next."""
+        vehicle, limit = self.vehicle, self.vehicle.settings.limits.max_speed
+        if abs(speed) > OVERSPEED * limit:
+            return vehicle.throttled(action, speed, 0.0)
+        if vehicle.looped is not None:  # the speed command is capped instead
+            return action
+        spare = (GOVERNED * limit - abs(speed)) / max(self.period, self.step(now))
+        return vehicle.throttled(action, speed, max(spare + vehicle.resistance, 0.0))
 
     def _guarded(self, now: float, action: Sequence[float]) -> list[float]:
         """Finite, within its rate of the last action, and within range."""

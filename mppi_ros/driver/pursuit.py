@@ -18,7 +18,7 @@ from mppi_ros.driver.plan import Plan, row_at
 from mppi_ros.driver.vehicle import Vehicle
 
 LOOK_AHEAD = 0.3  # s of travel to the point that the vehicle aims at
-DRIFT = 0.03  # m per m travelled that dead reckoning may be off sideways
+DRIFT = 0.06  # m per m travelled that dead reckoning may be off sideways
 LEAST_BRAKING = 0.2  # share of the braking that pure pursuit uses however hard it corners
 
 GRIPPING = 2.0  # m/s below which pure pursuit is enough for any car

@@ -19,6 +19,7 @@ from mppi_ros.driver.stop import Stop
 from mppi_ros.driver.timebase import Timebase
 
 LONGEST_SILENCE = 0.045  # s between the watchdog's commands, whatever control.max_rate
+OVERDUE = 2.5  # of the last interval between plans: the next is missing, and a stop may follow
 
 
 class Supervisor:
@@ -141,7 +142,10 @@ class Supervisor:
             self.arming.latch(halt)
 
     def _bridge(self, now: float) -> None:
-        """Sends the rest of the last plan, while plans are further apart than a step."""
+        """Sends the rest of the last plan, while plans are further apart than a step.
+
+        Once a plan is overdue a car coasts, so that a stop begins slower and with grip to spare.
+        """
         estimate, plan, vehicle = self._inputs.estimator.latest, self.plan, self.outlet.vehicle
         settings = vehicle.settings
         late = 1.25 * max(settings.mppi.dt, 1.0 / settings.control.max_rate, 0.03)
@@ -153,6 +157,8 @@ class Supervisor:
             self.arming.latch(Halt.of(error))
             return
         action = plan.actions[plan.step_at(now + self.forecaster.delay)].tolist()
+        if now - self._last_plan > max(OVERDUE * self._interval, late):
+            action = vehicle.throttled(action, speed, 0.0)
         self.outlet.drive(now, vehicle.leashed(action, self._inputs.odometry), speed)
 
     def _check_inputs(self, now: float) -> None:

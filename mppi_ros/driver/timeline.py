@@ -30,9 +30,10 @@ class Timeline:
 @numba.njit("f8(f8[:, ::1], i8, f8, f8)", cache=True)
 def mean_action(rows: np.ndarray, index: int, start: float, end: float) -> float:
     """The mean of action `index` from `start` to `end`."""
-    row = len(rows) - 1
-    if rows[row, 0] > end:
-        row = int(np.searchsorted(rows[:, 0], end)) - 1
+    row, later = 0, len(rows)  # bisects by hand: np.searchsorted takes a second to compile
+    while later - row > 1:
+        middle = (row + later) // 2
+        row, later = (middle, later) if rows[middle, 0] < end else (row, middle)
     mean = rows[row, 1 + index]
     while rows[row, 0] > start:  # the share before this row had the value of the row before
         change = rows[row - 1, 1 + index] - rows[row, 1 + index]
@@ -41,27 +42,27 @@ def mean_action(rows: np.ndarray, index: int, start: float, end: float) -> float
     return mean
 
 
-@numba.njit("(f8[:, ::1], f8[:, ::1], f8[::1], f8, f8, f8, i8)", cache=True)
-def acting(
+@numba.njit("void(f8[:, ::1], f8[:, ::1], f8[::1], f8, f8, f8, f8[:, ::1])", cache=True)
+def fill_acting(
     sent: np.ndarray,
     planned: np.ndarray,
     delays: np.ndarray,
     now: float,
     start: float,
-    end: float,
-    steps: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """What acts on the vehicle from `start` to `end`: actions [steps, A] and durations [steps].
+    dt: float,
+    actions: np.ndarray,
+) -> None:
+    """Fills `actions` [steps, A] with what acts on the vehicle in steps of `dt` from `start`.
 
     An action arrives its delay after it was sent. What will only be sent after `now` is taken from
     `planned`, whose actions all arrive after the longest delay.
     """
-    actions = np.empty((steps, len(delays)))
-    dt = (end - start) / steps
-    for step in range(steps):
+    longest = 0.0
+    for delay in delays:
+        longest = max(longest, delay)
+    for step in range(len(actions)):
         for index, delay in enumerate(delays):
             rows, time = sent, start + step * dt - delay
             if time + dt / 2 > now:
-                rows, time = planned, start + step * dt - delays.max()
+                rows, time = planned, start + step * dt - longest
             actions[step, index] = mean_action(rows, index, time, time + dt)
-    return actions, np.full(steps, dt)

@@ -14,6 +14,7 @@ from mppi_ros.settings.schema import Settings
 
 ROLES = ("steering", "acceleration", "speed", "lateral_speed", "yaw_rate")
 VELOCITIES = ROLES[2:]
+PROBE_STEP = 0.02  # s
 # For each command type, the sets of roles that can fill it.
 _TWIST = ({"speed", "yaw_rate"}, {"speed", "steering"}, {"acceleration", "steering"})
 _NEEDS = {
@@ -54,6 +55,7 @@ class Vehicle:
         self.velocities = {role: self.roles[role] for role in VELOCITIES if role in self.roles}
 
         self.reverses = "acceleration" not in self.roles or self._brakes_reverse(predictor)
+        self.resistance = self._resistance(predictor) if "acceleration" in self.roles else 0.0
         self.wheelbase = self._wheelbase(predictor) if "steering" in self.roles else 0.0
 
     def in_range(self, action: Sequence[float]) -> list[float]:
@@ -78,6 +80,13 @@ class Vehicle:
             return max(min(counted_on, -self.actuators[self.roles["acceleration"]].min), 1e-3)
         rate = self.actuators[self.roles["speed"]].rate if "speed" in self.roles else math.inf
         return rate if rate < math.inf else counted_on
+
+    def throttled(self, action: list[float], speed: float, most: float) -> list[float]:
+        """`action`, with an acceleration that adds no more than `most` (m/s^2) to `speed`."""
+        kept, drive = action.copy(), self.roles.get("acceleration")
+        if drive is not None and action[drive] * speed > 0.0 and abs(action[drive]) > most:
+            kept[drive] = math.copysign(most, speed)
+        return kept
 
     def leashed(self, action: Sequence[float], odometry: Odometry | None) -> list[float]:
         """`action`, its velocities kept near the measured ones and within the speed limit.
@@ -139,11 +148,17 @@ class Vehicle:
             state[self.state_index["speed"]] = start
         for role in held.keys() & self.roles.keys():
             action[self.roles[role]] = held[role]
-        return predictor.rollout(state, np.tile(action, (50, 1)), np.full(50, 0.02))
+        return predictor.rollout(state, np.tile(action, (50, 1)), np.full(50, PROBE_STEP))
 
     def _brakes_reverse(self, predictor: Predictor) -> bool:
         brake = self.actuators[self.roles["acceleration"]].min
         return self.value(self._probe(predictor, 0.0, acceleration=brake)[-1], "speed") < -0.05
+
+    def _resistance(self, predictor: Predictor) -> float:
+        """The deceleration (m/s^2) of coasting at the speed limit."""
+        top = self.settings.limits.max_speed
+        lost = top - self.value(self._probe(predictor, top)[1], "speed")
+        return lost / PROBE_STEP if lost > 0.0 else 0.0
 
     def _wheelbase(self, predictor: Predictor) -> float:
         """Found from a slow, gentle turn, so that it needs no field of any name."""

@@ -166,7 +166,7 @@ def test_at_walking_pace_a_car_held_or_driven_by_hand_is_released_calmly(make_ri
     rig.every = 5
     for tick in range(1000):
         time = 0.01 * tick
-        weave = {"y": 0.1 * by_hand * math.sin(time), "yaw": 0.1 * by_hand * math.cos(time)}
+        weave = {"y": 0.2 * by_hand * math.sin(time), "yaw": 0.2 * by_hand * math.cos(time)}
         rig.plant.place(x=by_hand * time, speed=by_hand, yaw_rate=-weave["y"], **weave)
         rig.run(0.01)
     rig.run(3.0)
@@ -181,7 +181,7 @@ def test_an_acceleration_command_keeps_to_walking_pace(make_rig, every):
     rig = make_rig({"limits.max_speed": 1.5})
     rig.every = every
     rig.run(3.0)
-    assert max(state.speed for state in rig.states) < 1.5 * 1.03 and rig.state.speed > 1.4
+    assert max(state.speed for state in rig.states) < 1.5 * 1.02 and rig.state.speed > 1.4
 
 
 def test_a_robot_that_moves_sideways_keeps_to_the_speed_limit_diagonally():

@@ -119,6 +119,15 @@ def test_a_late_state_is_bridged_by_the_plan_without_a_stop(cruising):
     assert rig.logged("driving") == 1 and rig.state.speed > 4.8
 
 
+def test_the_throttle_closes_while_the_state_is_overdue(make_rig):
+    rig = make_rig()
+    rig.run(0.5)
+    assert rig.commands[-1].acceleration > 5.0
+    lose_the_state(rig)
+    rig.run(0.2)
+    assert rig.driver.reason is None and rig.commands[-1].acceleration == 0.0
+
+
 def test_it_stops_before_a_turn_that_is_too_tight_and_says_so(make_rig):
     rig = make_rig({"track.width": 2.2}, path=False)
     angles = np.linspace(0.0, math.pi, 30)
