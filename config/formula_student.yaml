@@ -10,10 +10,10 @@
       acceleration: {min: -16.0, max: 10.0, sigma: 7.0}
     delay:
       steering: 0.05
-    grip: {start: 0.9}  # until the first turn has shown it
-    limits: {max_speed: 50.0, braking: 14.0, cornering: 25.0}
+    grip: {start: 0.95}  # until the first turn has shown it
+    limits: {max_speed: 50.0, braking: 14.0, cornering: 24.0}
     mppi:
-      samples: 2048
+      samples: 4096
       steps: 32
       dt: 0.05
       correlation_time: 0.3
@@ -21,10 +21,10 @@
       overshoot: 0.1
       effective_samples: 4.0
     costs:
-      progress: {weight: 1.0, patience: 15.0, haste: 3.0}
+      progress: {weight: 1.0, patience: 15.0, haste: 2.0}
       track_limits:
-        {weight: 100.0, margin: 0.1, margin_growth: 0.03, speed_margin: 0.002, error_margin: 2.5,
-         model_error: 0.1, short_path_margin: 0.12, fade: 1.8, slow_speed: 10.0}
+        {weight: 140.0, margin: 0.09, margin_growth: 0.02, speed_margin: 0.0015, error_margin: 3.0,
+         model_error: 0.12, short_path_margin: 0.25, fade: 2.5, slow_speed: 10.0}
       slip: {weight: 80.0}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
