@@ -104,12 +104,12 @@ def _graph(nodes: np.ndarray, toll: np.ndarray, cell: float, longest: float) -> 
     """
     height, width = nodes.shape
     places, tolls = np.pad(nodes, 1), np.pad(toll, 1, constant_values=np.inf)
-    weights = np.empty((height, width, len(MOVES)))
+    edges = np.empty((height, width, len(MOVES)))
     for move, (i, j) in enumerate(MOVES):
         window = np.s_[1 + i : 1 + i + height, 1 + j : 1 + j + width]
         length = np.maximum(np.abs(places[window] - nodes), cell)
-        weights[..., move] = np.where(length < longest, length * tolls[window], np.inf)
-    weights = weights.reshape(nodes.size, -1)
+        edges[..., move] = np.where(length < longest, length * tolls[window], np.inf)
+    weights = edges.reshape(nodes.size, -1)
     usable = weights < np.inf
     targets = np.arange(nodes.size)[:, None] + [i * width + j for i, j in MOVES]
     starts = np.append(0, usable.sum(axis=1).cumsum())
