@@ -9,7 +9,6 @@
 | diagnostics | `/diagnostics`                                          |
 """
 
-import gc
 import math
 import sys
 import threading
@@ -34,7 +33,7 @@ from mppi_ros.ros.diagnostics import Diagnostics
 from mppi_ros.ros.display import Display
 from mppi_ros.ros.inbox import Inbox
 from mppi_ros.ros.parameters import tune_live
-from mppi_ros.ros.runtime import POLL, Signals, Workers, log, optional_tf_message
+from mppi_ros.ros.runtime import POLL, Signals, Workers, log, optional_tf_message, settle_memory
 from mppi_ros.ros.track_file import follow, own_track
 from mppi_ros.ros.transforms import TransformTree
 from mppi_ros.settings.build import make_controller
@@ -79,8 +78,7 @@ class ControllerNode:
 
     def run(self) -> None:
         """Drives until a signal, and then stops the vehicle."""
-        gc.collect()
-        gc.freeze()  # a full collection of the compiler's objects would take 100 ms
+        settle_memory()
         sys.setswitchinterval(SWITCH_INTERVAL)
         signals = Signals()
         log.info("ready")

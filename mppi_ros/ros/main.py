@@ -1,6 +1,7 @@
 """The entry points of `mppi_controller` and `mppi_simulator`."""
 
 import argparse
+import gc
 import importlib.util
 import os
 import signal
@@ -34,6 +35,7 @@ def _run(role: str, description: str | None) -> int:
     arguments = ["--ros-args", *parser.parse_args().ros_args]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on our cores
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the node has started
+    gc.disable()  # until `settle_memory`: collecting takes a tenth of the time to compile
     try:
         require_ros()
         from mppi_ros.ros.parameters import declare

@@ -1,5 +1,6 @@
 """What both nodes need of their process: the ROS context, logging, signals and threads."""
 
+import gc
 import logging
 import os
 import queue
@@ -129,6 +130,13 @@ class Workers:
             log.error("the %s thread does not end", stuck[0])
             time.sleep(POLL)  # for the log to go out
             os._exit(1)  # it may wake inside a context that has been shut down
+
+
+def settle_memory() -> None:
+    """Ends the start: a later collection of the compiler's objects would hold up for 100 ms."""
+    gc.collect()
+    gc.freeze()
+    gc.enable()
 
 
 def optional_tf_message() -> Any:

@@ -1,6 +1,5 @@
 """`mppi_simulator`: the closed loop of `mppi sim`, with the controller in another process."""
 
-import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,7 @@ from mppi_ros.driver.messages import Command
 from mppi_ros.errors import InputError
 from mppi_ros.ros.parameters import tune_live
 from mppi_ros.ros.remote import RemoteDriver
-from mppi_ros.ros.runtime import Signals, Workers, log
+from mppi_ros.ros.runtime import Signals, Workers, log, settle_memory
 from mppi_ros.settings.schema import Settings
 from mppi_ros.sim.loop import Simulation
 from mppi_ros.sim.world import World, load_world
@@ -25,7 +24,7 @@ class RosSimulation(Simulation):
 
     def await_controller(self, gives_up: Callable[[], bool]) -> None:
         """Reports the starting state until a command comes, so that no lap time is lost to that."""
-        gc.freeze()  # a full collection would hold up the states
+        settle_memory()
         while True:
             self.remote.idle(1.0 / self.settings.sim.state_rate, self._tick)
             if self.remote.commands or gives_up():
