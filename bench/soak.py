@@ -37,7 +37,7 @@ from mppi_ros.ros.isolation import child, node_command, private_domain
 from mppi_ros.settings.files import dump, load
 
 VALUES = {"mppi.samples": 512, "mppi.threads": 1, "limits.max_speed": 12.0, "display.rate": 2.0}
-MAX_GROWTH = 2.0  # MB, from the second quarter of the run to the last
+MAX_GROWTH = 2.0  # MB, from the second or third quarter of the run to the last
 FAULT_INTERVAL = 3.0  # s, on average
 BAD_STATES = (
     {"position": (math.nan, 0.0, 0.0)},
@@ -46,7 +46,10 @@ BAD_STATES = (
     {"stamp": 1.0},
     {"stamp": 2.1e9},
 )
-BAD_PATHS = ([], [(0, 0)], [(0, 0), (math.nan, 0)], [(0, 0), (1e9, 0)], [(1, 1)] * 150_000)
+BAD_PATHS = ([], [(0, 0)], [(0, 0), (math.nan, 0)], [(0, 0), (1e9, 0)])
+# Of 12 MB. DDS and the allocator each keep a few buffers of that size once they have needed them,
+# which would hide a leak or pass for one. So it comes only before memory is compared.
+HUGE_PATH = [(1, 1)] * 150_000
 CHANGES = {
     "limits.max_speed": (8, 10.0, 12.0, 14.0, -1.0, math.nan),
     "costs.progress.weight": (0.5, 1, 2.0, "heavy"),
@@ -121,8 +124,7 @@ class Soak:
         self.counts[f"fault: {fault}"] += 1
         self.trouble, self.trouble_ends = fault, time.monotonic() + self.random.uniform(0.1, 1.5)
         if fault == "path":
-            points = np.array(self.random.choice(BAD_PATHS), float).reshape(-1, 2)
-            self.spline.publish(encode.path(messages.Path(0.0, points, "odom")))
+            self.send_path(self.random.choice(BAD_PATHS))
         elif fault == "map":
             self.map.publish(encode.occupancy_grid(0.0, "odom", np.zeros((0, 0)), 0.0, (0, 0, 0)))
         elif fault == "parameter":
@@ -134,6 +136,10 @@ class Soak:
         elif fault == "restart":
             self.restart()
 
+    def send_path(self, points):
+        points = np.array(points, float).reshape(-1, 2)
+        self.spline.publish(encode.path(messages.Path(0.0, points, "odom")))
+
     def restart(self):
         self.counts["simulator starts"] += 1
         self.simulator.terminate()
@@ -141,8 +147,14 @@ class Soak:
 
 
 def resident_megabytes(process):
-    pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    """Without the libraries' pages, which the kernel drops and loads as it likes."""
+    _, resident, shared, *_ = Path(f"/proc/{process.pid}/statm").read_text().split()
+    return (int(resident) - int(shared)) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def cpu_seconds(process):
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def drive(soak, node, controller, seconds):
@@ -158,6 +170,8 @@ def drive(soak, node, controller, seconds):
                 soak.inject()
                 next_fault = time.monotonic() + soak.random.expovariate(1 / FAULT_INTERVAL)
             if time.monotonic() > began + len(memory):
+                if len(memory) % 20 == 10 and len(memory) < seconds / 5:
+                    soak.send_path(HUGE_PATH)
                 memory.append(resident_megabytes(controller))
                 rclpy.spin_once(node, timeout_sec=0)  # the services' replies
                 bar.update()
@@ -186,13 +200,15 @@ def main():
         soak = Soak(node, args.seed, lambda: start("simulator", "-r", "state:=true_state"))
         memory = drive(soak, node, controller, 60 * args.minutes)
         log = log_file.read_text()
-        crashed = controller.poll() is not None or "Traceback" in log
+        ended = controller.poll() is not None
+        crashed, busy = ended or "Traceback" in log, 0.0 if ended else cpu_seconds(controller)
     quarters = [round(float(np.median(part)), 2) for part in np.array_split(memory, 4)]
     result = {
         "seconds": len(memory),
         "bad_commands": soak.bad_commands[:10],
         "crashed": crashed,
         "megabytes_by_quarter": quarters,
+        "cores_used": round(busy / len(memory), 2),
         "longest_gap_s": round(soak.longest_gap, 3),
         "laps": log.count("]: lap "),
         "contacts": log.count("]: contact: "),
@@ -201,9 +217,8 @@ def main():
     }
     print(json.dumps(result, indent=2))
     drove = soak.counts["seconds driving"] > len(memory) / 4
-    return int(
-        bool(crashed or soak.bad_commands or quarters[3] - quarters[1] > MAX_GROWTH or not drove)
-    )
+    grew = quarters[3] - min(quarters[1:3]) > MAX_GROWTH
+    return int(bool(crashed or soak.bad_commands or grew or not drove))
 
 
 if __name__ == "__main__":
