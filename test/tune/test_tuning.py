@@ -7,7 +7,9 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 import numpy as np
 import optuna
@@ -48,7 +50,8 @@ def arguments(track, values, *more):
 
 def launch(track, *more):
     command = [sys.executable, "-m", "mppi_ros", *arguments(track, SLOW, *TARGET, *more)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    return subprocess.Popen(command, stdout=DEVNULL, stderr=PIPE, text=True, preexec_fn=heed)
 
 
 def finished_trials(path):
