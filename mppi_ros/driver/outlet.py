@@ -8,7 +8,7 @@ from mppi_ros.driver.targets import encode
 from mppi_ros.driver.timeline import Timeline, mean_action
 from mppi_ros.driver.vehicle import Vehicle
 
-GOVERNED, OVERSPEED = 1.018, 1.02  # of limits.max_speed: the most to drive to, and to drive at
+GOVERNED, OVERSPEED = 1.015, 1.02  # of limits.max_speed: the most to drive to, and to drive at
 PERIOD_GAIN = 0.2  # of each interval between commands in the running mean
 LONGEST_STEP = 0.1  # s of a ramp that one command makes up for: a larger step locks the wheels
 
@@ -41,7 +41,7 @@ class Outlet:
         """
         vehicle = self.vehicle
         self.intended, due = list(action), list(action)
-        self._note(now, action)
+        self._note(now, self._governed(now, due, self._speed_when_due(now, speed)))
         for index, delay in enumerate(vehicle.delays.tolist()):
             if delay < vehicle.delay:
                 start = now - (vehicle.delay - delay)
@@ -73,6 +73,15 @@ class Outlet:
         if self.unknown:  # the first command holds it as it is, so take that as always in force
             self.sent, self.planned = Timeline(action), Timeline(action)
         self.planned.append(now, action)
+
+    def _speed_when_due(self, now: float, speed: float) -> float:
+        """`speed` after the accelerations that are still held back."""
+        vehicle, index = self.vehicle, self.vehicle.roles.get("acceleration")
+        held = 0.0 if index is None else vehicle.delay - vehicle.delays.item(index)
+        if index is None or held < 1e-4:
+            return speed
+        acceleration = mean_action(self.planned.rows, index, now - held, now)
+        return speed + held * (acceleration - math.copysign(vehicle.resistance, speed))
 
     def _governed(self, now: float, action: list[float], speed: float) -> list[float]:
         """Whatever the costs prefer, `action` does not pass the speed limit before the next."""

@@ -47,7 +47,7 @@ class Pilot:
         self._unreviewed: tuple[list[float], float] | None = None  # its action and speed
         self._returned: list[float] | None = None  # by the solver; None if its plan is void
         self._in_danger_since = self._blocked_since = math.inf
-        self._use_hindsight()
+        self.retune(self._vehicle)
 
     def rate(self, now: float) -> float:
         """Plans a second, lately."""
@@ -58,7 +58,7 @@ class Pilot:
 
     def retune(self, vehicle: Vehicle) -> None:
         """Takes new settings, and keeps the plan and the grip estimate."""
-        build.retune(self._controller, vehicle.settings)
+        build.retune(self._controller, vehicle.planned_settings)
         with self._supervisor.lock:
             self._vehicle = self._supervisor.outlet.vehicle = vehicle
         self._use_hindsight()

@@ -15,6 +15,8 @@ from mppi_ros.settings.schema import Settings
 ROLES = ("steering", "acceleration", "speed", "lateral_speed", "yaw_rate")
 VELOCITIES = ROLES[2:]
 PROBE_STEP = 0.02  # s
+FASTEST = 150.0  # m/s, the bound of limits.max_speed
+HEADROOM = (0.06, 0.25)  # beyond limits.max_speed: a share of it, and at most so many m/s
 # For each command type, the sets of roles that can fill it.
 _TWIST = ({"speed", "yaw_rate"}, {"speed", "steering"}, {"acceleration", "steering"})
 _NEEDS = {
@@ -80,6 +82,19 @@ class Vehicle:
             return max(min(counted_on, -self.actuators[self.roles["acceleration"]].min), 1e-3)
         rate = self.actuators[self.roles["speed"]].rate if "speed" in self.roles else math.inf
         return rate if rate < math.inf else counted_on
+
+    @property
+    def planned_settings(self) -> Settings:
+        """The solver's. Where the outlet governs an acceleration, plans may aim past the limit.
+
+        Noisy plans keep clear of a limit, and would sag below it again and again.
+        """
+        limits = self.settings.limits
+        if self.looped is not None or "acceleration" not in self.roles:
+            return self.settings
+        top = limits.max_speed + min(HEADROOM[0] * limits.max_speed, HEADROOM[1])
+        top = min(top, FASTEST)
+        return self.settings._replace(limits=limits._replace(max_speed=top))
 
     def throttled(self, action: list[float], speed: float, most: float) -> list[float]:
         """`action`, with an acceleration that adds no more than `most` (m/s^2) to `speed`."""
