@@ -42,8 +42,8 @@ def call_library(function: Any, args: tuple[Any, ...], keywords: Any, conditiona
         raise UnsupportedError(f"cannot compile `out=` in a call of {name}: use its result")
     if isinstance(owner, np.ndarray) and name in AS_FUNCTIONS:
         function, args = getattr(np, name), (owner, *args)
-    if isinstance(owner, list | dict) or hasattr(function, "_fields"):  # which keep their arguments
-        return function(*args, **keywords)
+    if isinstance(owner, list | dict) or hasattr(function, "_fields") or name == "partial":
+        return function(*args, **keywords)  # these only keep their arguments
     if not has_symbols((args, list(keywords.values()))):
         return for_symbols(function(*map(for_numpy, args), **keywords))
     try:

@@ -39,8 +39,6 @@ class Interpreter(Expressions):
             return function(*args, **keywords)
         if function is map:
             return [self.call(args[0], items, {}) for items in zip(*args[1:], strict=False)]
-        if function is partial:
-            return function(*args, **keywords)
         if isinstance(function, partial):
             return self.call(function.func, function.args + args, function.keywords | keywords)
         if is_library(function):
