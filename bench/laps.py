@@ -85,7 +85,7 @@ def turned_round(track: Track) -> Track:
         points=track.points[rows],
         left=track.right[rows],
         right=track.left[rows],
-        walls=tuple(wall[rows] for wall in reversed(track.walls)),
+        walls=tuple(wall[::-1] for wall in reversed(track.walls)),
         start=(x, y, yaw + math.pi),
     )
 

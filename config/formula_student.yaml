@@ -23,13 +23,14 @@
     costs:
       progress: {weight: 1.0, patience: 15.0, haste: 2.0}
       track_limits:
-        {weight: 140.0, margin: 0.09, margin_growth: 0.02, speed_margin: 0.0015, error_margin: 3.0,
-         model_error: 0.12, short_path_margin: 0.25, fade: 2.5, slow_speed: 10.0}
+        {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 11.0, pieces: 2,
+         margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.25,
+         error_margin: 3.0, model_error: 0.12}
       slip: {weight: 80.0}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
       smoothness: {weight: 1.6, factors: [1.0, 0.02]}
-      cruise: {weight: 10.0, speed_weight: 4.0}
+      cruise: {weight: 25.0, speed_weight: 4.0}
       obstacles:
         {discs: 2, weight: 1.0, speed_weight: 0.0, range: 0.5, collision_weight: 50.0,
          margin: 0.1, margin_growth: 0.05, tolerance: 0.5}

@@ -38,9 +38,15 @@ class TrackLimits(NamedTuple):
     slow_speed: Annotated[
         float, Setting("m/s", "Below it, look-ahead counts by distance and not by time", gt=0)
     ] = 0.1
+    fast_speed: Annotated[
+        float, Setting("m/s", "Above it, the weight grows with the square of the speed", gt=0)
+    ] = 1000.0
     tolerance: Annotated[
         float, Setting("m/s", "How far a plan may cross a boundary, per second ahead", ge=0)
     ] = 0.6
+    pieces: Annotated[
+        int, Setting("", "Parts of each side, checked at their ends and middles", ge=1, le=8)
+    ] = 1
 
     def running(self, state: Any, action: Any, context: Any) -> float:
         # If waiting made a tight place cheaper, the vehicle would put it off for ever.
@@ -49,9 +55,11 @@ class TrackLimits(NamedTuple):
         margin += self.speed_margin * abs(context.speed)
         margin += self.error_margin * max(self.model_error - SMALL_ERROR, 0.0)
         margin += self.short_path_margin * shortness(context, GLIMPSE)
-        room = clearance(state, context)
+        room = clearance(state, context, self.pieces)
         inside = min(max(margin - room, 0.0), margin)
         cost = inside * inside / margin + BEYOND * max(-room, 0.0)
+        # A fast vehicle passes a cone within a step or two, and gains much from every centimetre.
+        cost *= max(context.speed / self.fast_speed, 1.0) ** 2
         return self.weight * math.exp(-ahead / self.fade) * cost
 
     def violated(self, state: Any, action: Any, context: Any) -> bool:
@@ -63,22 +71,26 @@ class TrackLimits(NamedTuple):
 
 
 def end_place(state: Any, context: Any, end: float) -> Any:
-    """Where the nose (`end` 1) or the tail (-1) is on the spline. A disc has only its centre."""
-    if context.footprint.radius and not context.footprint.polygon:
+    """The place of a point from the tail (`end` -1) to the nose (1). A disc has only its centre."""
+    if end == 0.0 or (context.footprint.radius and not context.footprint.polygon):
         return context.place
     ahead = 0.5 * end * span(context.footprint)[0]
     x, y = state.x + ahead * math.cos(state.yaw), state.y + ahead * math.sin(state.yaw)
     return context.locate(x, y, ahead)
 
 
-def clearance(state: Any, context: Any) -> float:
+def clearance(state: Any, context: Any, pieces: int = 1) -> float:
     """The least room between the footprint's sides and the boundaries (m); negative across one."""
-    nose, tail = end_place(state, context, 1.0), end_place(state, context, -1.0)
-    left = least(tail.left - tail.offset, context.left - context.offset, nose.left - nose.offset)
-    right = least(
-        tail.right + tail.offset, context.right + context.offset, nose.right + nose.offset
-    )
-    return min(left, right) - 0.5 * span(context.footprint)[1]
+    room, tail = math.inf, end_place(state, context, -1.0)
+    for piece in range(pieces):
+        middle = end_place(state, context, (2 * piece + 1) / pieces - 1.0)
+        nose = end_place(state, context, (2 * piece + 2) / pieces - 1.0)
+        left = least(tail.left - tail.offset, middle.left - middle.offset, nose.left - nose.offset)
+        right = least(
+            tail.right + tail.offset, middle.right + middle.offset, nose.right + nose.offset
+        )
+        room, tail = min(left, right) if piece == 0 else min(room, left, right), nose
+    return room - 0.5 * span(context.footprint)[1]
 
 
 def off_line(context: Any) -> float:
