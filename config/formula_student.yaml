@@ -10,7 +10,7 @@
       acceleration: {min: -16.0, max: 10.0, sigma: 7.0}
     delay:
       steering: 0.05
-    grip: {start: 0.95}  # until the first turn has shown it
+    grip: {start: 0.93}  # until the first turn has shown it
     limits: {max_speed: 50.0, braking: 14.0, cornering: 24.0}
     mppi:
       samples: 4096
