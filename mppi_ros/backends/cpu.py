@@ -1,5 +1,6 @@
 """The CPU backend: vector code on all cores."""
 
+import ctypes
 import os
 import threading
 import weakref
@@ -14,8 +15,10 @@ from mppi_ros.compiler.vector import LANES
 from mppi_ros.core.program import Program
 from mppi_ros.core.settings import MppiSettings
 
-MAX_PARTS = 128
+MAX_PARTS = 64
 STEPS_FOR_A_THREAD = 8192  # sample steps that are worth the time it takes to wake one
+
+_current_core = ctypes.PyDLL(None).sched_getcpu
 
 
 class Replayer:
@@ -39,6 +42,9 @@ class CpuBackend(Backend):
 
     Nobody waits for a worker that has not started, so a core that another process holds costs
     little. Numba's own pools wait for every thread.
+
+    Each worker has its own share of the cores, and the caller stands in for the one whose share it
+    is on. Left to itself, Linux often wakes a worker on the caller's core while another idles.
     """
 
     name = "cpu"
@@ -48,16 +54,22 @@ class CpuBackend(Backend):
         self._kernel, self._replayer = link_solve(program), Replayer(program, self.steps)
         self._parts = min(-(-self.samples // TILE), MAX_PARTS)
         useful = min(self._parts, -(-self.samples * self.steps // STEPS_FOR_A_THREAD))
-        threads = min(settings.threads or len(os.sched_getaffinity(0)), useful)
+        cores = sorted(os.sched_getaffinity(0))
+        threads = min(settings.threads or len(cores), useful)
         self.description = f"{threads} thread{'s' * (threads > 1)}, {LANES} lanes"
         self._counters, self._end = np.zeros(2 * FINISHED, np.int64), 0
         self._partials = np.zeros(self._parts * self.sums.size, np.float32)
         self._flat_sums = self.sums.reshape(-1)
         size = STRIPS * program.shape.tile_rows(self.steps) * LANES
         self._tile = _aligned(size)
-        self._queues: list[SimpleQueue[Any]] = [SimpleQueue() for _ in range(threads - 1)]
-        for queue in self._queues:
-            arguments = (queue, self._kernel, _aligned(size), self._partials)
+        self._queues: list[SimpleQueue[Any]] = [
+            SimpleQueue() for _ in range(threads * (threads > 1))
+        ]
+        self._own_queue: dict[int, SimpleQueue[Any]] = {}  # by core
+        for index, queue in enumerate(self._queues):
+            share = cores[index % len(cores) :: threads]
+            self._own_queue |= dict.fromkeys(share, queue)
+            arguments = (queue, share, self._kernel, _aligned(size), self._partials)
             threading.Thread(target=_work, args=arguments, name="mppi", daemon=True).start()
         self._finalizer = weakref.finalize(self, _dismiss, self._queues)
 
@@ -65,8 +77,10 @@ class CpuBackend(Backend):
         """See `Backend`."""
         self._end += self._parts
         job = (self._counters, self._end, self.samples, self.steps, self.inputs, self.tables)
+        own = self._own_queue.get(_current_core())
         for queue in self._queues:
-            queue.put(job)
+            if queue is not own:
+                queue.put(job)
         self._kernel(*job, self._tile, self._partials, self._flat_sums)
         return self.sums
 
@@ -79,7 +93,10 @@ class CpuBackend(Backend):
         self._finalizer()
 
 
-def _work(queue: SimpleQueue[Any], kernel: Any, tile: Floats, partials: Floats) -> None:
+def _work(
+    queue: SimpleQueue[Any], cores: list[int], kernel: Any, tile: Floats, partials: Floats
+) -> None:
+    os.sched_setaffinity(0, cores)
     no_sums = partials[:0]
     while job := queue.get():
         kernel(*job, tile, partials, no_sums)

@@ -9,7 +9,7 @@ from mppi_ros.compiler.atomics import compare_and_swap, fetch_and_add, let_other
 from mppi_ros.compiler.link import LINKED
 from mppi_ros.compiler.primitives import Buffer
 from mppi_ros.compiler.vector import LANES
-from mppi_ros.core.layout import EXTRA_STEPS, MEAN, Shape
+from mppi_ros.core.layout import ALIKE, EXTRA_STEPS, MEAN, Shape
 from mppi_ros.core.philox import box_muller, philox
 from mppi_ros.core.program import Program
 from mppi_ros.core.stages import (
@@ -19,6 +19,8 @@ from mppi_ros.core.stages import (
     merge,
     populate_cost,
     reduce_actions,
+    reduce_alike,
+    weigh_whole_costs,
 )
 
 TILE = 128  # samples
@@ -59,6 +61,7 @@ def solve(
     record = MEAN + SHAPE.actions
     size = (steps + EXTRA_STEPS) * record
     parts, pitch = len(partials) // size, len(tile) // STRIPS
+    alike = steps if inputs[ALIKE] else 0  # steps that need no weights of their own
     while fetch_and_add(counters, CLAIMED, 0) < end:
         ticket = fetch_and_add(counters, CLAIMED, 0)
         if ticket >= end or not compare_and_swap(counters, CLAIMED, ticket, ticket + 1):
@@ -70,9 +73,14 @@ def solve(
             for column in range(0, len(tile), pitch):  # a count that LLVM will not unroll
                 sample = first + column // pitch * LANES
                 whole = roll_out(tile, column, sample, steps, inputs, tables)
-                generate_action_weights(tile, column, sample, samples, steps, inputs, whole)
-            for step in range(steps + EXTRA_STEPS):
+                if alike:
+                    weigh_whole_costs(tile, column, sample, samples, steps, inputs, whole)
+                else:
+                    generate_action_weights(tile, column, sample, samples, steps, inputs, whole)
+            for step in range(alike, steps + EXTRA_STEPS):
                 reduce_actions(tile, pitch, step, steps, partials, part * size + step * record)
+            for step in range(alike):
+                reduce_alike(tile, pitch, step, steps, partials, part * size + step * record)
         fetch_and_add(counters, FINISHED, 1)
     if len(sums):
         while fetch_and_add(counters, FINISHED, 0) < end:

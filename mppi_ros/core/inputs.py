@@ -39,5 +39,6 @@ class Inputs:
         scales = settings.smallest_scale ** (np.arange(layout.SCALE_COUNT) % 4 / 3)
         self.buffer[layout.SCALES : layout.HEADER] = scales
         self.buffer[layout.CORRELATED] = bool(settings.correlation)
+        self.buffer[layout.ALIKE] = settings.gamma == 1.0 and settings.alpha == 0.0
         places = [layout.RHO, layout.GAMMA, layout.ALPHA, layout.DT]
         self.buffer[places] = rho, settings.gamma, settings.alpha, dt

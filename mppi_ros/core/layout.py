@@ -18,6 +18,7 @@ INVERSE_TEMPERATURE, GAMMA, ALPHA, RHO, DT, FIRST_DT = range(4, 10)
 SPLINE_ROW, SPLINE_OFFSET = range(10, 12)  # the vehicle's row of the table, and metres past it
 ORIGIN_X, ORIGIN_Y = range(12, 14)  # m: the world point that the state's x and y count from
 CORRELATED = 14  # 1 if L is more than a diagonal
+ALIKE = 15  # 1 if gamma is 1 and alpha 0, so that all steps of a sample weigh the same
 SCALES = 16  # the noise scales, repeated to fill the widest vector
 SCALE_COUNT = 32
 HEADER = SCALES + SCALE_COUNT

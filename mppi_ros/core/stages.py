@@ -165,7 +165,7 @@ def generate_action_weights(
     """
     gamma, alpha = spread(inputs, GAMMA, 0), spread(inputs, ALPHA, 0)
     factor = real(-1.0) * spread(inputs, INVERSE_TEMPERATURE, 0)
-    valid = (absolute(whole) < real(math.inf)) & (to_real(sample_numbers(sample)) < real(samples))
+    valid = weigh_whole_costs(tile, column, sample, samples, steps, inputs, whole)
     to_go = load(tile, cell(column, steps, SHAPE.actions + 1), 0)
     density = real(0.0) * alpha
     for from_last in span(steps):
@@ -174,9 +174,17 @@ def generate_action_weights(
         to_go += load(tile, at, STRIDE)
         cost = (real(1.0) - gamma) * to_go + gamma * whole
         store(tile, at, 0, _log_weight(valid, factor * cost - alpha * density))
-    by_cost = factor * whole
+
+
+def weigh_whole_costs(
+    tile: Buffer, column: int, sample: int, samples: int, steps: int, inputs: Buffer, whole: Any
+) -> Any:
+    """The log weights of the two extra steps. Returns whether the sample counts."""
+    valid = (absolute(whole) < real(math.inf)) & (to_real(sample_numbers(sample)) < real(samples))
+    by_cost = real(-1.0) * spread(inputs, INVERSE_TEMPERATURE, 0) * whole
     store(tile, cell(column, steps, SHAPE.actions), 0, _log_weight(valid, by_cost))
     store(tile, cell(column, steps + 1, SHAPE.actions), 0, _log_weight(valid, real(-1) * by_cost))
+    return valid
 
 
 def _log_weight(valid: Any, value: Any) -> Any:
@@ -193,7 +201,7 @@ def reduce_actions(tile: Buffer, pitch: int, step: int, steps: int, sums: Buffer
     for strip in span(1, STRIPS):
         highest = maximum(highest, load(tile, weights, strip * pitch))
     peak = rebase(sums, at, lane_max(highest))
-    total = square = zero = real(0.0) * highest
+    total = square = real(0.0) * highest
     for strip in span(STRIPS):
         column = strip * pitch
         weight = exp(maximum(NEGLIGIBLE, load(tile, weights, column) - peak))
@@ -202,12 +210,26 @@ def reduce_actions(tile: Buffer, pitch: int, step: int, steps: int, sums: Buffer
     sums[at + WEIGHT] += lane_sum(total)
     sums[at + SQUARE] += lane_sum(square)
     if step < steps:
-        for i in span(SHAPE.actions):
-            total = zero
-            for strip in span(STRIPS):
-                column = strip * pitch
-                total += load(tile, weights, column) * load(tile, cell(0, step, i), column)
-            sums[at + MEAN + i] += lane_sum(total)
+        _add_perturbations(tile, pitch, step, weights, sums, at)
+
+
+def reduce_alike(tile: Buffer, pitch: int, step: int, steps: int, sums: Buffer, at: int) -> None:
+    """`reduce_actions` for a step that weighs as the first extra step, which has been reduced."""
+    extra = at + (steps - step) * (MEAN + SHAPE.actions)
+    rebase(sums, at, sums[extra + PEAK])
+    sums[at + WEIGHT], sums[at + SQUARE] = sums[extra + WEIGHT], sums[extra + SQUARE]
+    _add_perturbations(tile, pitch, step, cell(0, steps, SHAPE.actions), sums, at)
+
+
+def _add_perturbations(
+    tile: Buffer, pitch: int, step: int, weights: int, sums: Buffer, at: int
+) -> None:
+    for i in span(SHAPE.actions):
+        total = load(tile, weights, 0) * load(tile, cell(0, step, i), 0)
+        for strip in span(1, STRIPS):
+            column = strip * pitch
+            total += load(tile, weights, column) * load(tile, cell(0, step, i), column)
+        sums[at + MEAN + i] += lane_sum(total)
 
 
 def clear(sums: Buffer, at: int) -> None:
