@@ -26,7 +26,7 @@
         {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 11.0, pieces: 2,
          margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.25,
          error_margin: 3.0, model_error: 0.12}
-      slip: {weight: 80.0}
+      slip: {weight: 80.0, caution: 5.0, model_error: 0.06}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
       smoothness: {weight: 1.6, factors: [1.0, 0.02]}

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
+from mppi_ros.costs.track_limits import SMALL_ERROR, ModelError
 
 
 class Slip(NamedTuple):
@@ -17,11 +18,17 @@ class Slip(NamedTuple):
     braking_weight: Annotated[
         float, Setting("", "Cost of braking beyond limits.braking, relative to it", ge=0)
     ] = 20.0
+    caution: Annotated[
+        float, Setting("1/m", "How model_error narrows the limits and raises the weight", ge=0)
+    ] = 0.0
+    model_error: ModelError = 0.1
 
     def running(self, state: Any, action: Any, context: Any) -> float:
         if not hasattr(state, "lateral_speed"):
             return 0.0
-        model, per_speed = context.model, 1.0 / max(abs(state.speed), 1.0)
+        # A slide that a good model rides out, a poor one overcorrects into a growing weave.
+        doubt = 1.0 + self.caution * max(self.model_error - SMALL_ERROR, 0.0)
+        model, per_speed = context.model, doubt / max(abs(state.speed), 1.0)
         rear = state.lateral_speed - getattr(model, "rear_axle", 0.0) * state.yaw_rate
         linear = model.linear_slip() if hasattr(model, "linear_slip") else 0.0  # always free
         squares = beyond(abs(rear) * per_speed, max(self.limit, linear))
@@ -31,7 +38,7 @@ class Slip(NamedTuple):
             squares += beyond(abs(front) * per_speed, max(self.front_limit, linear))
         usual = context.limits.braking * getattr(model, "grip", 1.0)
         braking = -getattr(action, "acceleration", 0.0) / usual
-        return self.weight * squares + self.braking_weight * beyond(braking, 1.0)
+        return self.weight * doubt**6 * squares + self.braking_weight * beyond(braking, 1.0)
 
 
 def beyond(value: float, limit: float) -> float:

@@ -11,6 +11,11 @@ BEYOND = 5.0  # slope of the cost across a boundary, in weights; it is 2 just be
 SMALL_ERROR = 0.02  # m: what even an exact model misses by, through the length of its steps
 GLIMPSE = 100.0  # m: a shorter path counts as seen for the first time, and not yet surveyed
 
+# The driver keeps every cost's `model_error` up to date.
+ModelError = Annotated[
+    float, Setting("m", "How far the model misses in 0.5 s, until driving has shown it", ge=0)
+]
+
 
 class TrackLimits(NamedTuple):
     """Penalises coming within a margin of a boundary.
@@ -29,9 +34,7 @@ class TrackLimits(NamedTuple):
         float, Setting("m", "More margin on a short path, whose edges may yet move", ge=0)
     ] = 0.0
     error_margin: Annotated[float, Setting("", "More margin for each m of model_error", ge=0)] = 0.0
-    model_error: Annotated[
-        float, Setting("m", "How far the model misses in 0.5 s, until driving has shown it", ge=0)
-    ] = 0.1
+    model_error: ModelError = 0.1
     fade: Annotated[
         float, Setting("s", "Look-ahead at which the weight has fallen to 1/e", gt=0)
     ] = 1.5
