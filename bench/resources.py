@@ -28,7 +28,8 @@ def seconds_of(arguments, status, environment=None):
 def seconds_to_ready(environment):
     """From starting the node's process to its `ready` in the log."""
     start = time.perf_counter()
-    with child(node_command("controller"), stderr=subprocess.PIPE, env=environment) as node:
+    command = [*node_command("controller"), "--ros-args", "-p", "command.type:=array"]
+    with child(command, stderr=subprocess.PIPE, env=environment) as node:
         if not any(line.endswith(b": ready\n") for line in node.stderr):
             raise SystemExit("the node did not start")
         return time.perf_counter() - start
