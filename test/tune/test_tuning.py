@@ -112,8 +112,10 @@ def test_a_trial_ends_at_its_first_contact_or_when_behind(circle):
 
 
 def test_speeding_is_a_failure(circle):
-    outcome = drive(QUICK | {"limits.max_speed": 2}, Case(circle, "as configured", 0, 1))
-    assert outcome.failure == "faster than limits.max_speed"
+    capped, case = QUICK | {"limits.max_speed": 2}, Case(circle, "as configured", 0, 1)
+    assert drive(capped, case).failure == ""
+    late = capped | {"plant.extra_delay": 0.5}  # so that the driver cannot hold the cap
+    assert drive(late, case).failure == "faster than limits.max_speed"
 
 
 def test_only_a_clear_gain_is_better():
