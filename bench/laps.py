@@ -54,6 +54,7 @@ ROWS = {
     "events": Row(["skidpad", "acceleration"], {}, laps=1),
     "full_size": Row([f"tum/tracks/{name}.csv" for name in ("Norisring", "Suzuka")], {}),
     "f1tenth": Row(MAPS, {}, preset="f1tenth"),
+    "f1tenth_noise": Row(MAPS, NOISE, preset="f1tenth"),
     "protocol": Row(MAPS, {"model.lateral_limit": 100.0, "sim.state_rate": 25.0}, 1, "f1tenth"),
 }
 
@@ -68,6 +69,7 @@ class Job(NamedTuple):
     overrides: dict[str, Any]
     folder: Path
     reverse: bool
+    anywhere: bool = False
 
 
 @cache
@@ -97,7 +99,7 @@ def simulate(job: Job) -> tuple[Simulation, Result]:
     settings = load(row.preset, fixed | row.overrides | job.overrides)
     if job.reverse and track.closed:
         track = turned_round(track)
-    if job.row == "protocol":  # from rest at a random place
+    if job.row == "protocol" or (job.anywhere and track.closed):
         place = np.random.default_rng(job.seed).uniform(0, track.length)
         track = replace(track, start=track.spline().pose(place))
     body = ProtocolCar() if job.row == "protocol" else None
@@ -197,6 +199,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--laps", type=int, help="in place of each row's own number")
     parser.add_argument("--reverse", action="store_true", help="drive circuits the other way")
+    parser.add_argument("--anywhere", action="store_true", help="start them at a random place")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--tracks", type=Path, default=Path(__file__).parents[2] / "shared/tracks")
@@ -204,7 +207,7 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
-    shared = overrides_from(args), args.tracks, args.reverse
+    shared = overrides_from(args), args.tracks, args.reverse, args.anywhere
     jobs = [
         Job(name, track, seed, args.laps or ROWS[name].laps, *shared)
         for name in args.rows or ROWS

@@ -6,10 +6,11 @@
       type: single_track
     footprint: {length: 0.58, width: 0.31}
     actions:
-      steering: {min: -0.4189, max: 0.4189, rate: 3.2, sigma: 0.125}
-      acceleration: {min: -9.51, max: 9.51, sigma: 3.3}
+      steering: {min: -0.4189, max: 0.4189, rate: 3.2, sigma: 0.18}
+      acceleration: {min: -9.51, max: 9.51, sigma: 6.0}
     delay:
       steering: 0.02
+    state: {smoothing: 0.08}
     command:
       type: ackermann
     track: {file: demo_small, width: 1.4}
@@ -19,7 +20,7 @@
       steps: 28
       dt: 0.036
       overshoot: 0.2
-      effective_samples: 6.0
+      effective_samples: 18.0
     costs:
       progress: {weight: 1.0, patience: 8.0, haste: 2.0}
       track_limits:
@@ -27,7 +28,7 @@
          slow_speed: 3.0}
       slip: {weight: 100.0, limit: 0.18, front_limit: 0.33, braking_weight: 0.0}
       speed_limit: {weight: 3.0, terminal_weight: 4.0}
-      smoothness: {weight: 0.12, factors: [1.0, 0.004]}
+      smoothness: {weight: 0.28, factors: [1.0, 0.0008]}
       obstacles:
         {discs: 7, weight: 0.5, speed_weight: 0.0, range: 0.2, collision_weight: 40.0,
          margin: 0.04, margin_growth: 0.015, tolerance: 0.5}

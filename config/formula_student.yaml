@@ -10,7 +10,7 @@
       acceleration: {min: -16.0, max: 10.0, sigma: 7.0}
     delay:
       steering: 0.05
-    grip: {start: 0.93}  # until the first turn has shown it
+    grip: {start: 0.87}  # until the first turn has shown it
     limits: {max_speed: 50.0, braking: 14.0, cornering: 24.0}
     mppi:
       samples: 4096
@@ -25,7 +25,7 @@
       track_limits:
         {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 11.0, pieces: 2,
          margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.25,
-         error_margin: 3.0, model_error: 0.12}
+         error_margin: 2.0, model_error: 0.18}
       slip: {weight: 80.0, caution: 5.0, model_error: 0.06}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}

@@ -35,6 +35,7 @@ Both nodes and `mppi` read ordinary ROS 2 parameter files. A file holds only wha
 - A file that a value names is looked for beside the parameter file first.
 - An unknown key or a value out of range is refused by name. A file may have 256 KiB.
 - `ros2 param set` changes a parameter while driving, unless it is marked *restart*.
+- A value marked *learnt* is [corrected while driving](safety.md#learning-while-driving).
 
 `python docs/generate_parameters.py` writes this page from the declarations.
 """
@@ -61,6 +62,7 @@ def table(rows):
     for key, parameter in rows:
         setting = parameter.setting
         meaning = setting.description + ("" if setting.live else " (*restart*)")
+        meaning += f" (*learnt* within {setting.learnt:.0%})" if setting.learnt else ""
         cells = f"`{key}`", f"`{shown(parameter.value)}`", setting.unit, allowed(parameter), meaning
         lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
     return "\n".join(lines) + "\n" if lines[2:] else ""

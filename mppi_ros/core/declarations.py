@@ -22,6 +22,11 @@ class Setting:
     ge: float | None = None
     le: float | None = None
     live: bool = True  # False: a change needs a restart
+    learnt: float = 0.0  # of a model's field: the share by which driving may correct it
+
+    def __post_init__(self) -> None:
+        if not 0.0 <= self.learnt < 1.0:
+            raise InputError(f"Setting: learnt is a share from 0 to below 1, not {self.learnt}")
 
 
 class Actuator(NamedTuple):
@@ -70,6 +75,12 @@ def metadata(hint: Any, kind: type) -> Any:
     return next(
         (item for item in getattr(hint, "__metadata__", ()) if isinstance(item, kind)), None
     )
+
+
+def declared_settings(kind: Any) -> dict[str, Setting]:
+    """The `Setting` of each field of a class that has one."""
+    hints = get_type_hints(kind, include_extras=True)
+    return {name: setting for name in hints if (setting := metadata(hints[name], Setting))}
 
 
 @cache

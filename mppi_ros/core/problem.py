@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from mppi_ros.core.declarations import Actuator, Cost, Setting, metadata, signature
+from mppi_ros.core.declarations import Actuator, Cost, declared_settings, signature
 from mppi_ros.core.grid import Frame as GridFrame
 from mppi_ros.core.settings import Footprint, Limits
 from mppi_ros.core.spline import Frame as SplineFrame
@@ -72,17 +72,12 @@ def checked(key: str, part: Part, running: Any = None) -> Part:
     for name, test, bound, words in _bounds(kind):
         if not test(getattr(part, name), bound):
             raise InputError(f"{key}.{name}: must be {words}, not {getattr(part, name)!r}")
-    for name, setting in _declared(kind).items() if running else ():
+    for name, setting in declared_settings(kind).items() if running else ():
         if not setting.live and getattr(part, name) != getattr(running, name):
             raise InputError(f"{key}.{name}: changing it needs a new controller")
     if hasattr(part, "check"):
         part.check()
     return part
-
-
-def _declared(kind: Any) -> dict[str, Setting]:
-    hints = get_type_hints(kind, include_extras=True)
-    return {name: setting for name in hints if (setting := metadata(hints[name], Setting))}
 
 
 @cache
@@ -93,7 +88,7 @@ def _bounds(kind: Any) -> list[tuple[str, Any, float, str]]:
         (name, operator.ge, -math.inf, "a number") for name in hints if hints[name] is float
     ] + [
         (name, test, bound, f"{words} {bound}")
-        for name, setting in _declared(kind).items()
+        for name, setting in declared_settings(kind).items()
         for field, test, words in BOUNDS
         if hints[name] in (int, float) and (bound := getattr(setting, field)) is not None
     ]

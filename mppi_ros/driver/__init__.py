@@ -9,7 +9,7 @@ Start at `driver.Driver`, the one way in. A state then passes through, from top 
       route        hands paths, boundaries and the map to the controller
     pilot        the control cycle: project the state, solve, then judge the `plan`
       journey      legs, laps, detours and arrival
-      hindsight    grip, delay and the model's error, learnt while driving
+      hindsight    the model's error while driving, and its `corrections`: grip, delay, tyres
     supervisor   lets the plan out, or the stop; the watchdog. It never calls the controller
       arming       the latch, with the reasons of `status`
       stop         brakes, steering along the last good plan (`pursuit`)

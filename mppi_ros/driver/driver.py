@@ -113,7 +113,7 @@ class Driver:
         self._supervisor.leave()
 
     def reset(self) -> None:
-        """Stops and disarms, and forgets the fault, the plan, the laps and the grip estimate."""
+        """Stops and disarms, and forgets the fault, the plan, the laps and what was learnt."""
         self._supervisor.reset()
         self._pilot.forget = True
 
@@ -170,7 +170,8 @@ class Driver:
             progress=plan.progress if plan else 0.0,
             laps=inputs.route.journey.laps,
             grip=supervisor.grip,
-            extra_delay=pilot.hindsight.extra_delay,
+            extra_delay=pilot.hindsight.corrections.extra_delay,
+            learnt=pilot.hindsight.corrections.learnt,
             effective_samples=pilot.solver_status.effective_samples,
             diverged_rollouts=pilot.solver_status.diverged,
             prediction_error=pilot.hindsight.error

@@ -57,10 +57,11 @@ class Pilot:
         return (len(times) - 1) / max(times[-1] - times[0], 1e-9)
 
     def retune(self, vehicle: Vehicle) -> None:
-        """Takes new settings, and keeps the plan and the grip estimate."""
+        """Takes new settings, and keeps the plan and what has been learnt."""
         build.retune(self._controller, vehicle.planned_settings)
         with self._supervisor.lock:
             self._vehicle = self._supervisor.outlet.vehicle = vehicle
+        self.hindsight.corrections.retune(vehicle)
         self._use_hindsight()
 
     def step(self) -> bool:
@@ -87,7 +88,7 @@ class Pilot:
         return True
 
     def review(self) -> None:
-        """Checks the plan that `step` made, starts driving on a good one, and estimates grip."""
+        """Checks the plan that `step` made, starts driving on a good one, and corrects the model."""
         supervisor, estimate = self._supervisor, self._used
         unreviewed, self._unreviewed = self._unreviewed, None
         if unreviewed is None or estimate is None:
@@ -177,9 +178,8 @@ class Pilot:
         (supervisor.latch if halt.reason.is_fault else supervisor.pause)(halt)
 
     def _use_hindsight(self) -> None:
-        """Gives the solver and both forecasters the estimated grip, delay and error."""
-        # In steps of a percent, so that the solver's constants are seldom worked out again.
-        model, supervisor = self.hindsight.model(round(self.hindsight.factor, 2)), self._supervisor
+        """Gives the solver and both forecasters the corrected model, the delay and the error."""
+        model, supervisor = self.hindsight.corrections.model(), self._supervisor
         if model != self._controller.problem.model:
             self._controller.update(model=model)
         if tuple((costs := self.hindsight.costs()).values()) != self._controller.problem.costs:
@@ -187,7 +187,7 @@ class Pilot:
         with supervisor.lock:
             supervisor.grip = getattr(model, "grip", 1.0)
             for forecaster in (self._forecaster, supervisor.forecaster):
-                forecaster.extra_delay = self.hindsight.extra_delay
+                forecaster.extra_delay = self.hindsight.corrections.extra_delay
                 if model != forecaster.predictor.model:
                     forecaster.predictor.model = model
 

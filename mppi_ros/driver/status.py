@@ -68,6 +68,7 @@ class Status(NamedTuple):
     laps: int
     grip: float
     extra_delay: float  # s, estimated beyond the declared delays
+    learnt: dict[str, float]  # the values in use of the model's learnt fields
     effective_samples: float
     diverged_rollouts: int  # so far
     prediction_error: float  # m: running mean of how far a prediction over 0.5 s misses, or nan

@@ -24,7 +24,7 @@ class DynamicBicycle(NamedTuple):
     yaw_inertia: Annotated[float, Setting("kg m^2", "Inertia about the vertical", gt=0)] = 110.0
     front_axle: Annotated[float, Setting("m", "Centre of mass to front axle", gt=0)] = 0.765
     rear_axle: Annotated[float, Setting("m", "Centre of mass to rear axle", gt=0)] = 0.765
-    tyre_b: Annotated[float, Setting("1/rad", "Pacejka stiffness factor B", gt=0)] = 12.56
+    tyre_b: Annotated[float, Setting("1/rad", "Pacejka stiffness B", gt=0, learnt=0.3)] = 12.56
     tyre_c: Annotated[float, Setting("", "Pacejka shape factor C", ge=1, le=2)] = 1.38
     tyre_d: Annotated[float, Setting("", "Pacejka peak D: the friction coefficient", gt=0)] = 1.6
     tyre_e: Annotated[float, Setting("", "Pacejka curvature factor E", le=1)] = -0.58

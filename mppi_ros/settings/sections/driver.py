@@ -19,6 +19,10 @@ class ControlSettings(NamedTuple):
         float,
         Setting("s", "Most delay beyond delay.* that a car estimates and allows for", ge=0, le=1),
     ] = 0.06
+    learning_time: Annotated[
+        float,
+        Setting("s", "How much driving the model's learnt fields average; 0 is off", ge=0, le=600),
+    ] = 10.0
 
 
 class CommandSettings(NamedTuple):

@@ -1,0 +1,129 @@
+"""What differs from the settings today: undeclared delay, grip, and the model's learnt fields.
+
+They are fitted together, since a late response, a weak one and a soft tyre look alike, by recursive
+Gauss-Newton (Ljung, System Identification, chapter 11).
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mppi_ros.core.declarations import Setting, declared_settings
+from mppi_ros.driver.vehicle import Vehicle
+
+DELAY, GRIP = "extra delay", "grip"
+OUTLIER = 4.0  # usual misses at which a prediction has half its weight
+PACE = 0.05  # of the share by which a field is learnt
+STEP = 0.01  # of the factors in use, so that the solver's constants are seldom worked out again
+
+
+class Unknown(NamedTuple):
+    """The extra delay (s), or a factor on a field of the model."""
+
+    start: float
+    low: float
+    high: float
+    memory: float  # s of driving that it averages
+    pace: float  # how far one ordinary miss may move it: keeps it still while the data says little
+    nudge: float  # for its derivative
+
+
+class Corrections:
+    """The estimates, within the bounds of the settings. Any thread may read them."""
+
+    def __init__(self, vehicle: Vehicle) -> None:
+        self._unknowns: dict[str, Unknown] = {}
+        self._values: dict[str, float] = {}
+        self._information = np.zeros((0, 0))
+        self.retune(vehicle)
+
+    def retune(self, vehicle: Vehicle) -> None:
+        """Takes new settings, and keeps each estimate that they still ask for."""
+        self._model, unknowns = vehicle.settings.model, dict(_unknowns(vehicle))
+        if unknowns.keys() != self._unknowns.keys():
+            self._information = np.zeros((len(unknowns), len(unknowns)))
+        self._unknowns = unknowns
+        self._keep({name: self._values.get(name, each.start) for name, each in unknowns.items()})
+
+    @property
+    def extra_delay(self) -> float:
+        """The estimated delay (s) beyond the declared ones."""
+        return self._values.get(DELAY, 0.0)
+
+    @property
+    def learnt(self) -> dict[str, float]:
+        """The value in use of each learnt field."""
+        model = self.model()
+        return {name: getattr(model, name) for name in _learnt(type(model))}
+
+    def model(self) -> Any:
+        """The model of the settings, corrected."""
+        return self._scaled({name: STEP * round(f / STEP) for name, f in self._values.items()})
+
+    def fit(self, miss: Callable[[Any, float], np.ndarray], elapsed: float) -> bool:
+        """Takes one step. Returns whether a bound kept it from less grip or more delay.
+
+        `miss` is the error of one prediction by a model and an extra delay, in usual errors.
+        """
+        values = self._values
+        if not values:
+            return False
+        _, low, high, memory, pace, nudge = np.transpose(list(self._unknowns.values()))
+        trials = [values] + [values | {n: values[n] + u.nudge} for n, u in self._unknowns.items()]
+        misses = np.array([miss(self._scaled(trial), trial.get(DELAY, 0.0)) for trial in trials])
+        slopes = (misses[1:] - misses[0]) / nudge[:, None]
+        weighted = slopes / (1.0 + misses[0] @ misses[0] / OUTLIER**2)
+        kept = np.exp(-0.5 * elapsed / memory)
+        self._information = self._information * np.outer(kept, kept) + weighted @ slopes.T
+
+        curvature, gradient = self._information + np.diag(pace**-2), weighted @ misses[0]
+        now = np.array(list(values.values()))
+        wanted = now - np.linalg.solve(curvature, gradient)
+        after = np.clip(wanted, low, high)
+        if (free := after == wanted).any() and not free.all():
+            # The others must not count on the part of the step that a bound cuts off.
+            cut = curvature[np.ix_(free, ~free)] @ (wanted - after)[~free]
+            after[free] += np.linalg.solve(curvature[np.ix_(free, free)], cut)
+        self._keep(dict(zip(values, after.tolist(), strict=True)))
+        beyond = dict(zip(values, wanted - after, strict=True))
+        return bool(beyond.get(GRIP, 0.0) < -1e-9 or beyond.get(DELAY, 0.0) > 1e-9)
+
+    def _keep(self, values: dict[str, float]) -> None:
+        self._values = {n: min(max(values[n], u.low), u.high) for n, u in self._unknowns.items()}
+
+    def _scaled(self, factors: dict[str, float]) -> Any:
+        model = self._model
+        changed = {n: getattr(model, n) * f for n, f in factors.items() if n != DELAY and f != 1.0}
+        return model._replace(**changed) if changed else model
+
+
+def _unknowns(vehicle: Vehicle) -> Iterator[tuple[str, Unknown]]:
+    model, grip, control = vehicle.settings.model, vehicle.settings.grip, vehicle.settings.control
+    if "steering" in vehicle.roles and control.max_extra_delay:
+        yield DELAY, Unknown(0.0, 0.0, control.max_extra_delay, grip.memory, 0.005, 0.01)
+    if GRIP in model._fields and grip.estimate:
+        yield GRIP, Unknown(grip.start, grip.min, grip.max, grip.memory, 0.03, -0.05)
+    for name, setting in _learnt(type(model)).items():
+        if control.learning_time and isinstance(value := getattr(model, name), float) and value:
+            pace = PACE * setting.learnt
+            yield name, Unknown(1.0, *_range(value, setting), control.learning_time, pace, pace)
+
+
+def _range(value: float, setting: Setting) -> tuple[float, float]:
+    """The factors by which a field may be learnt: a rounding step short of its own bounds."""
+    low, high = 1.0 - setting.learnt, 1.0 + setting.learnt
+    for bound, is_upper in ((setting.gt, False), (setting.ge, False), (setting.le, True)):
+        if bound is not None and is_upper == (value > 0.0):
+            high = min(high, max(bound / value - STEP, 1.0))
+        elif bound is not None:
+            low = max(low, min(bound / value + STEP, 1.0))
+    return low, high
+
+
+@cache
+def _learnt(kind: type) -> dict[str, Setting]:
+    """`grip` has settings of its own."""
+    declared = declared_settings(kind).items()
+    return {name: setting for name, setting in declared if setting.learnt and name != GRIP}
