@@ -6,8 +6,8 @@
       type: dynamic_bicycle
     footprint: {length: 2.8, width: 1.4}
     actions:
-      steering: {min: -0.52, max: 0.52, rate: 1.5, sigma: 0.1}
-      acceleration: {min: -16.0, max: 10.0, sigma: 7.0}
+      steering: {min: -0.52, max: 0.52, rate: 1.5, sigma: 0.12}
+      acceleration: {min: -16.0, max: 10.0, sigma: 9.0}
     delay:
       steering: 0.05
     grip: {start: 0.87}  # until the first turn has shown it
@@ -19,13 +19,13 @@
       correlation_time: 0.3
       smallest_scale: 0.16
       overshoot: 0.1
-      effective_samples: 4.0
+      effective_samples: 8.0
     costs:
       progress: {weight: 1.0, patience: 15.0, haste: 2.0}
       track_limits:
         {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 11.0, pieces: 2,
          margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.25,
-         error_margin: 2.0, model_error: 0.18}
+         error_margin: 2.3, model_error: 0.18}
       slip: {weight: 80.0, caution: 5.0, model_error: 0.06}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
+from mppi_ros.costs.progress import pace
 from mppi_ros.costs.track_limits import off_line
 
 NEARLY = 0.9  # of the speed limit
@@ -28,4 +29,4 @@ class Cruise(NamedTuple):
         cruising = cruising if limit < self.below else 0.0
         # This balances the steep cost of too much speed, which noisy plans keep well clear of.
         reward = self.speed_weight * max(min(context.speed, limit) - NEARLY * limit, 0.0)
-        return cruising * (self.weight * abs(off_line(context)) - reward)
+        return cruising * (self.weight * pace(context) * abs(off_line(context)) - reward)

@@ -4,9 +4,8 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
+from mppi_ros.costs.progress import pace
 from mppi_ros.costs.track_limits import off_line
-
-FULL_SPEED = 8.0  # m/s: the speed limit from which the weights count in full
 
 
 class Outlook(NamedTuple):
@@ -23,8 +22,7 @@ class Outlook(NamedTuple):
     def terminal(self, state: Any, context: Any) -> float:
         error = context.heading_error
         cost = self.heading_weight * error**2 + self.offset_weight * off_line(context) ** 2
-        # Slow plans earn little progress; at full weight, braking would be the best way to line up.
-        cost *= min(context.speed_limit / FULL_SPEED, 1.0)
+        cost *= pace(context)
         if not (hasattr(state, "steering_angle") and hasattr(context.model, "front_axle")):
             return cost
         # Nothing else tells a car that stands which way to turn its wheels.

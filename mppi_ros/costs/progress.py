@@ -7,6 +7,7 @@ from mppi_ros.core.declarations import Setting
 
 SOON = 0.5  # s over which the reward for haste falls to 1/e
 NEAR = 40.0  # m of known path from which haste begins
+FULL_SPEED = 8.0  # m/s
 
 
 class Progress(NamedTuple):
@@ -24,6 +25,14 @@ class Progress(NamedTuple):
     def running(self, state: Any, action: Any, context: Any) -> float:
         haste = self.haste * shortness(context, NEAR) * math.exp(-context.time / SOON)
         return -self.weight * (math.exp(-context.time / self.patience) + haste) * context.speed
+
+
+def pace(context: Any) -> float:
+    """A factor for costs that compete with progress: 1, or less under a low speed limit.
+
+    Slow plans earn little. Against a full weight, standing would be the best way to keep in line.
+    """
+    return min(context.speed_limit / FULL_SPEED, 1.0)
 
 
 def shortness(context: Any, length: float) -> float:

@@ -15,8 +15,8 @@ from mppi_ros.driver.vehicle import Vehicle
 
 DELAY, GRIP = "extra delay", "grip"
 OUTLIER = 4.0  # usual misses at which a prediction has half its weight
-PACE = 0.05  # of the share by which a field is learnt
-STEP = 0.01  # of the factors in use, so that the solver's constants are seldom worked out again
+PACE = 0.15  # of the share by which a field is learnt
+DIGITS = 2  # of the factors in use, so that the solver's constants are seldom worked out again
 
 
 class Unknown(NamedTuple):
@@ -60,7 +60,7 @@ class Corrections:
 
     def model(self) -> Any:
         """The model of the settings, corrected."""
-        return self._scaled({name: STEP * round(f / STEP) for name, f in self._values.items()})
+        return self._scaled({name: round(f, DIGITS) for name, f in self._values.items()})
 
     def fit(self, miss: Callable[[Any, float], np.ndarray], elapsed: float) -> bool:
         """Takes one step. Returns whether a bound kept it from less grip or more delay.
@@ -108,7 +108,7 @@ def _unknowns(vehicle: Vehicle) -> Iterator[tuple[str, Unknown]]:
     for name, setting in _learnt(type(model)).items():
         if control.learning_time and isinstance(value := getattr(model, name), float) and value:
             pace = PACE * setting.learnt
-            yield name, Unknown(1.0, *_range(value, setting), control.learning_time, pace, pace)
+            yield name, Unknown(1.0, *_range(value, setting), control.learning_time, pace, 0.01)
 
 
 def _range(value: float, setting: Setting) -> tuple[float, float]:
@@ -116,9 +116,9 @@ def _range(value: float, setting: Setting) -> tuple[float, float]:
     low, high = 1.0 - setting.learnt, 1.0 + setting.learnt
     for bound, is_upper in ((setting.gt, False), (setting.ge, False), (setting.le, True)):
         if bound is not None and is_upper == (value > 0.0):
-            high = min(high, max(bound / value - STEP, 1.0))
+            high = min(high, max(bound / value - 10**-DIGITS, 1.0))
         elif bound is not None:
-            low = max(low, min(bound / value + STEP, 1.0))
+            low = max(low, min(bound / value + 10**-DIGITS, 1.0))
     return low, high
 
 

@@ -65,6 +65,17 @@ class Outlet:
         """Sends `action` with a speed of 0, past the rate limits: no later command will come."""
         self._send(now, self.vehicle.in_range(action), 0.0, 0.0)
 
+    def lapse(self, now: float) -> None:
+        """Notes that in a long silence a speed loop reached its last command, and then held it.
+
+        Taken as one lasting acceleration, it would put a stop's first command far below the speed.
+        """
+        vehicle, index = self.vehicle, self.vehicle.looped
+        if index is not None and self.speed and now > self.time + 2.0 * LONGEST_STEP:
+            held = self.action.copy()
+            held[index] = math.copysign(vehicle.resistance, self.speed)
+            self.sent.append(self.time + LONGEST_STEP, held)
+
     def step(self, now: float) -> float:
         """The seconds by which a command sent `now` moves a ramp on."""
         return min(now - self.time, LONGEST_STEP)

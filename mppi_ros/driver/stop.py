@@ -39,6 +39,7 @@ class Stop:
         """Publishes the next command. If the model fails, it does without and returns the error."""
         outlet, vehicle, dt = self._outlet, self._outlet.vehicle, self._outlet.step(now)
         failure, speed, curvature, braking = None, 0.0, None, 0.0
+        outlet.lapse(now)
         try:
             self._rest = self._rest or self._rest_action(self._models_stop(now, estimate))
             if vehicle.roles.keys() & {"acceleration", "speed"}:

@@ -288,9 +288,13 @@ def test_a_model_that_fails_even_in_the_stop_still_stops(make_rig, monkeypatch, 
     assert rig.state.x < 8.0 and abs(rig.state.y) < 0.8
 
 
-def test_a_clock_that_leaps_ahead_does_not_lock_the_wheels(make_rig):
+@pytest.mark.parametrize("pedal", [None, -3.0])
+def test_a_clock_that_leaps_ahead_does_not_lock_the_wheels(make_rig, pedal):
     rig = make_rig({"limits.max_speed": 8.0, "command.type": "ackermann"})
     rig.run(2.0)
+    if pedal:  # the last command before the leap brakes
+        rig.set({"actions.acceleration.max": pedal})
+        rig.run(0.1)
     first, rig.clock_shift = len(rig.commands) - 1, 3600.0
     rig.driver.watch()
     rig.assert_stops_and_holds(Reason.STALE_STATE)

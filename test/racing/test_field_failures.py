@@ -47,6 +47,14 @@ def test_it_holds_the_speed_limit(simulation, road, preset, limit):
     assert log["speed"].max() <= 1.02 * limit
 
 
+@pytest.mark.parametrize("limit", [0.5, 1.0, 1.5])
+def test_at_walking_pace_a_car_set_down_askew_does_not_stall(simulation, limit):
+    run = simulation("demo", {"limits.max_speed": limit, "sim.state_rate": 20})
+    run.plant.push(y=0.2, yaw=0.15)
+    log = run.run(duration=8).log
+    assert log["speed"][log["time"] > 1.5].mean() > 0.9 * limit
+
+
 def test_the_state_rate_does_not_matter(simulation, ring):
     runs = [
         simulation(ring, {"limits.max_speed": 10, "sim.state_rate": rate}).run()

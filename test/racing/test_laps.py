@@ -11,6 +11,7 @@ from mppi_ros.tracks.maps import load_map
 
 OPTIMAL = json.loads((Path(__file__).parents[2] / "bench/optimal.json").read_text())
 NOISE = {"plant.noise.position": 0.02, "plant.noise.yaw": 0.00873, "plant.noise.speed": 0.1}
+DAMP = {"plant.grip": 0.9, "plant.extra_delay": 0.03}
 FSG19 = "pacsim/FSG19.yaml"
 
 
@@ -24,20 +25,24 @@ def gap(result, name):
     return result.lap_times[-1] / OPTIMAL[name]["time"] - 1
 
 
+def assert_steers_calmly(result):
+    for name, most in (("steering", 1.0), ("steering_angle", 0.6)):
+        rates = np.diff(result.log[name][::2]) / 0.02
+        assert np.sqrt(np.mean(rates**2)) < most
+
+
 def test_a_flying_lap_is_near_optimal(simulation, fsg19):
     assert 0 < gap(simulation(fsg19).run(2), FSG19) < 0.07
 
 
 def test_the_mujoco_car_laps_with_noise_and_steering_fit_for_an_actuator(simulation, fsg19):
     result = simulation(fsg19, {"plant.type": "mujoco"} | NOISE).run(2)
-    assert gap(result, FSG19) < 0.12
-    for name, most in (("steering", 1.0), ("steering_angle", 0.6)):
-        rates = np.diff(result.log[name][::2]) / 0.02
-        assert np.sqrt(np.mean(rates**2)) < most
+    assert gap(result, FSG19) < 0.1
+    assert_steers_calmly(result)
 
 
 def test_a_damp_track_and_a_late_actuator_cost_little(simulation):
-    result = simulation("demo", {"plant.grip": 0.9, "plant.extra_delay": 0.03}).run(2)
+    result = simulation("demo", DAMP).run(2)
     assert gap(result, "demo") < 0.15
 
 
@@ -69,10 +74,12 @@ def test_an_event_is_driven_whole_and_ends_in_the_run_off(simulation, event):
     assert result.log["x"].max() + 1.4 < run.track.points[-1, 0]
 
 
-def test_f1tenth_laps_a_map(simulation, shared):
+def test_f1tenth_laps_a_map_with_noise_and_steering_fit_for_a_servo(simulation, shared):
     name, folder = "f1tenth_benchmarks/aut_centerline.csv", shared / "tracks"
     grid = load_map(folder / "f1tenth_benchmarks/aut.yaml")
-    assert gap(simulation(load_track(folder / name), {}, "f1tenth", grid).run(2), name) < 0.1
+    result = simulation(load_track(folder / name), NOISE, "f1tenth", grid).run(2)
+    assert gap(result, name) < 0.1
+    assert_steers_calmly(result)
 
 
 def test_dropped_and_late_states_are_bridged(simulation, ring):
@@ -98,6 +105,11 @@ def hairpin(radius):
 
 def test_the_tightest_hairpin_of_the_rules_is_driven(simulation, road):
     assert simulation(road(hairpin(3.0))).run().clean
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_damp_hairpin_is_made_before_any_turn_has_shown_the_grip(simulation, road, seed):
+    assert simulation(road(hairpin(3.5)), DAMP | {"mppi.seed": seed}).run().clean
 
 
 def test_it_stops_before_a_turn_that_is_too_tight_and_says_so(simulation, road):
