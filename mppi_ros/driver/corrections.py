@@ -5,7 +5,6 @@ Gauss-Newton (Ljung, System Identification, chapter 11).
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,18 +33,21 @@ class Corrections:
     """The estimates, within the bounds of the settings. Any thread may read them."""
 
     def __init__(self, vehicle: Vehicle) -> None:
+        self._model = vehicle.settings.model
         self._unknowns: dict[str, Unknown] = {}
         self._values: dict[str, float] = {}
         self._information = np.zeros((0, 0))
         self.retune(vehicle)
 
     def retune(self, vehicle: Vehicle) -> None:
-        """Takes new settings, and keeps each estimate that they still ask for."""
-        self._model, unknowns = vehicle.settings.model, dict(_unknowns(vehicle))
+        """Takes new settings. A learnt field that they change starts again from its new value."""
+        model, unknowns = vehicle.settings.model, dict(_unknowns(vehicle))
+        stated = {n for n in self.learnt if getattr(model, n) != getattr(self._model, n)}
+        kept = {name: value for name, value in self._values.items() if name not in stated}
         if unknowns.keys() != self._unknowns.keys():
             self._information = np.zeros((len(unknowns), len(unknowns)))
-        self._unknowns = unknowns
-        self._keep({name: self._values.get(name, each.start) for name, each in unknowns.items()})
+        self._model, self._unknowns = model, unknowns
+        self._keep({name: kept.get(name, each.start) for name, each in unknowns.items()})
 
     @property
     def extra_delay(self) -> float:
@@ -56,7 +58,7 @@ class Corrections:
     def learnt(self) -> dict[str, float]:
         """The value in use of each learnt field."""
         model = self.model()
-        return {name: getattr(model, name) for name in _learnt(type(model))}
+        return {name: getattr(model, name) for name in self._values if name not in (DELAY, GRIP)}
 
     def model(self) -> Any:
         """The model of the settings, corrected."""
@@ -105,8 +107,9 @@ def _unknowns(vehicle: Vehicle) -> Iterator[tuple[str, Unknown]]:
         yield DELAY, Unknown(0.0, 0.0, control.max_extra_delay, grip.memory, 0.005, 0.01)
     if GRIP in model._fields and grip.estimate:
         yield GRIP, Unknown(grip.start, grip.min, grip.max, grip.memory, 0.03, -0.05)
-    for name, setting in _learnt(type(model)).items():
-        if control.learning_time and isinstance(value := getattr(model, name), float) and value:
+    for name, setting in declared_settings(type(model)).items() if control.learning_time else ():
+        value = getattr(model, name)
+        if setting.learnt and name != GRIP and isinstance(value, float) and value:
             pace = PACE * setting.learnt
             yield name, Unknown(1.0, *_range(value, setting), control.learning_time, pace, 0.01)
 
@@ -120,10 +123,3 @@ def _range(value: float, setting: Setting) -> tuple[float, float]:
         elif bound is not None:
             low = max(low, min(bound / value + 10**-DIGITS, 1.0))
     return low, high
-
-
-@cache
-def _learnt(kind: type) -> dict[str, Setting]:
-    """`grip` has settings of its own."""
-    declared = declared_settings(kind).items()
-    return {name: setting for name, setting in declared if setting.learnt and name != GRIP}

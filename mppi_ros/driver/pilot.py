@@ -88,7 +88,7 @@ class Pilot:
         return True
 
     def review(self) -> None:
-        """Checks the plan that `step` made, starts driving on a good one, and corrects the model."""
+        """Checks the plan that `step` made, starts driving on a good one, and learns."""
         supervisor, estimate = self._supervisor, self._used
         unreviewed, self._unreviewed = self._unreviewed, None
         if unreviewed is None or estimate is None:

@@ -49,7 +49,12 @@ def test_a_users_field_is_learnt_and_can_be_turned_off_and_reset(make_rig):
     rig.set({"model.wheelbase": 1.25})
     rig.run(12.0)
     assert rig.driver.status().learnt["wheelbase"] == pytest.approx(1.53, rel=0.03)
-    rig.set({"control.learning_time": 0.0})
+    rig.set({"costs.progress.weight": 1.1})
+    assert rig.controller.problem.model.wheelbase > 1.45
+    rig.set({"model.wheelbase": 1.5})  # as a user would, having read the diagnostics
+    assert rig.controller.problem.model.wheelbase == 1.5
+    rig.set({"model.wheelbase": 1.25, "control.learning_time": 0.0})
+    rig.run(3.0)
     assert rig.controller.problem.model.wheelbase == 1.25
     rig.set({"control.learning_time": 10.0})
     rig.run(8.0)
