@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mppi_ros.core.declarations import Setting, declared_settings
+from mppi_ros.core.declarations import declared_settings
+from mppi_ros.core.problem import checked
 from mppi_ros.driver.vehicle import Vehicle
+from mppi_ros.errors import InputError
 
 DELAY, GRIP = "extra delay", "grip"
 OUTLIER = 4.0  # usual misses at which a prediction has half its weight
@@ -40,14 +42,19 @@ class Corrections:
         self.retune(vehicle)
 
     def retune(self, vehicle: Vehicle) -> None:
-        """Takes new settings. A learnt field that they change starts again from its new value."""
-        model, unknowns = vehicle.settings.model, dict(_unknowns(vehicle))
+        """Takes new settings. An estimate whose first value they change starts again from it."""
+        model, unknowns, old = vehicle.settings.model, dict(_unknowns(vehicle)), self._unknowns
         stated = {n for n in self.learnt if getattr(model, n) != getattr(self._model, n)}
+        stated |= {n for n in unknowns.keys() & old.keys() if unknowns[n].start != old[n].start}
         kept = {name: value for name, value in self._values.items() if name not in stated}
-        if unknowns.keys() != self._unknowns.keys():
+        if unknowns.keys() != old.keys():
             self._information = np.zeros((len(unknowns), len(unknowns)))
         self._model, self._unknowns = model, unknowns
-        self._keep({name: kept.get(name, each.start) for name, each in unknowns.items()})
+        starts = {name: each.start for name, each in unknowns.items()}
+        values = self._bounded(starts | kept)
+        if not self._is_valid(values):
+            values = self._bounded(values | {n: starts[n] for n in starts.keys() - {DELAY, GRIP}})
+        self._values = values
 
     @property
     def extra_delay(self) -> float:
@@ -62,7 +69,7 @@ class Corrections:
 
     def model(self) -> Any:
         """The model of the settings, corrected."""
-        return self._scaled({name: round(f, DIGITS) for name, f in self._values.items()})
+        return self._rounded(self._values)
 
     def fit(self, miss: Callable[[Any, float], np.ndarray], elapsed: float) -> bool:
         """Takes one step. Returns whether a bound kept it from less grip or more delay.
@@ -88,12 +95,26 @@ class Corrections:
             # The others must not count on the part of the step that a bound cuts off.
             cut = curvature[np.ix_(free, ~free)] @ (wanted - after)[~free]
             after[free] += np.linalg.solve(curvature[np.ix_(free, free)], cut)
-        self._keep(dict(zip(values, after.tolist(), strict=True)))
+        fitted = self._bounded(dict(zip(values, after.tolist(), strict=True)))
+        if not self._is_valid(fitted):  # grip and delay go on, and the fields stay
+            fitted |= {name: values[name] for name in self.learnt}
+        self._values = fitted
         beyond = dict(zip(values, wanted - after, strict=True))
         return bool(beyond.get(GRIP, 0.0) < -1e-9 or beyond.get(DELAY, 0.0) > 1e-9)
 
-    def _keep(self, values: dict[str, float]) -> None:
-        self._values = {n: min(max(values[n], u.low), u.high) for n, u in self._unknowns.items()}
+    def _bounded(self, values: dict[str, float]) -> dict[str, float]:
+        return {n: min(max(values[n], u.low), u.high) for n, u in self._unknowns.items()}
+
+    def _is_valid(self, values: dict[str, float]) -> bool:
+        """Whether the solver would take that model: its fields' bounds and its own `check`."""
+        try:
+            checked("model", self._rounded(values))
+        except InputError:
+            return False
+        return True
+
+    def _rounded(self, values: dict[str, float]) -> Any:
+        return self._scaled({name: round(value, DIGITS) for name, value in values.items()})
 
     def _scaled(self, factors: dict[str, float]) -> Any:
         model = self._model
@@ -110,16 +131,5 @@ def _unknowns(vehicle: Vehicle) -> Iterator[tuple[str, Unknown]]:
     for name, setting in declared_settings(type(model)).items() if control.learning_time else ():
         value = getattr(model, name)
         if setting.learnt and name != GRIP and isinstance(value, float) and value:
-            pace = PACE * setting.learnt
-            yield name, Unknown(1.0, *_range(value, setting), control.learning_time, pace, 0.01)
-
-
-def _range(value: float, setting: Setting) -> tuple[float, float]:
-    """The factors by which a field may be learnt: a rounding step short of its own bounds."""
-    low, high = 1.0 - setting.learnt, 1.0 + setting.learnt
-    for bound, is_upper in ((setting.gt, False), (setting.ge, False), (setting.le, True)):
-        if bound is not None and is_upper == (value > 0.0):
-            high = min(high, max(bound / value - 10**-DIGITS, 1.0))
-        elif bound is not None:
-            low = max(low, min(bound / value + 10**-DIGITS, 1.0))
-    return low, high
+            low, high, pace = 1.0 - setting.learnt, 1.0 + setting.learnt, PACE * setting.learnt
+            yield name, Unknown(1.0, low, high, control.learning_time, pace, 0.01)

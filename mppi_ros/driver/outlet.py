@@ -73,7 +73,7 @@ class Outlet:
         vehicle, index = self.vehicle, self.vehicle.looped
         if index is not None and self.speed and now > self.time + 2.0 * LONGEST_STEP:
             held = self.action.copy()
-            held[index] = math.copysign(vehicle.resistance, self.speed)
+            held[index] = vehicle.holding(self.speed)
             self.sent.append(self.time + LONGEST_STEP, held)
 
     def step(self, now: float) -> float:

@@ -57,7 +57,10 @@ class Vehicle:
         self.velocities = {role: self.roles[role] for role in VELOCITIES if role in self.roles}
 
         self.reverses = "acceleration" not in self.roles or self._brakes_reverse(predictor)
-        self.resistance = self._resistance(predictor) if "acceleration" in self.roles else 0.0
+        top = settings.limits.max_speed
+        self.resistance = self._coasting(predictor, top) if "acceleration" in self.roles else 0.0
+        speeds = np.linspace(0.0, top, 0 if self.looped is None else 9).tolist()
+        self._drag = speeds, [self._coasting(predictor, speed) for speed in speeds]
         self.wheelbase = self._wheelbase(predictor) if "steering" in self.roles else 0.0
 
     def in_range(self, action: Sequence[float]) -> list[float]:
@@ -74,6 +77,10 @@ class Vehicle:
         """The speed over ground, negative in reverse."""
         speed = self.value(state, "speed")
         return math.copysign(math.hypot(speed, self.value(state, "lateral_speed")), speed)
+
+    def holding(self, speed: float) -> float:
+        """The acceleration with which a speed loop holds `speed`."""
+        return math.copysign(np.interp(abs(speed), *self._drag), speed)
 
     def braking(self, grip: float) -> float:
         """The deceleration (m/s^2) of a stop in a straight line."""
@@ -169,10 +176,9 @@ class Vehicle:
         brake = self.actuators[self.roles["acceleration"]].min
         return self.value(self._probe(predictor, 0.0, acceleration=brake)[-1], "speed") < -0.05
 
-    def _resistance(self, predictor: Predictor) -> float:
-        """The deceleration (m/s^2) of coasting at the speed limit."""
-        top = self.settings.limits.max_speed
-        lost = top - self.value(self._probe(predictor, top)[1], "speed")
+    def _coasting(self, predictor: Predictor, speed: float) -> float:
+        """The deceleration (m/s^2) with no drive."""
+        lost = speed - self.value(self._probe(predictor, speed)[1], "speed")
         return lost / PROBE_STEP if lost > 0.0 else 0.0
 
     def _wheelbase(self, predictor: Predictor) -> float:

@@ -288,6 +288,18 @@ def test_a_model_that_fails_even_in_the_stop_still_stops(make_rig, monkeypatch, 
     assert rig.state.x < 8.0 and abs(rig.state.y) < 0.8
 
 
+@pytest.mark.parametrize("silence", [0.3, 1.0])
+def test_after_a_silence_the_stop_begins_just_below_the_cars_speed(make_rig, silence):
+    rig = make_rig({"command.type": "ackermann"})
+    rig.run(1.0)
+    rig.tamper, first = lambda odometry: None, len(rig.commands)
+    rig.plant.advance(rig.plant.time + silence)
+    speed = rig.state.speed
+    rig.driver.watch()
+    assert rig.driver.reason is Reason.STALE_STATE
+    assert speed - 2.0 < rig.commands[first].speed < speed
+
+
 @pytest.mark.parametrize("pedal", [None, -3.0])
 def test_a_clock_that_leaps_ahead_does_not_lock_the_wheels(make_rig, pedal):
     rig = make_rig({"limits.max_speed": 8.0, "command.type": "ackermann"})

@@ -20,6 +20,11 @@ class State(NamedTuple):
 
 class Cart(NamedTuple):
     wheelbase: Annotated[float, Setting("m", "Between the axles", gt=0, le=1.8, learnt=0.4)] = 1.53
+    length: float = 2.8
+
+    def check(self) -> None:
+        if self.wheelbase > self.length:
+            raise InputError("wheelbase exceeds length")
 
     def step(self, state: State, action: CarAction, dt: float) -> State:
         turn = dt * state.speed * math.tan(action.steering) / self.wheelbase
@@ -71,6 +76,22 @@ def test_a_field_keeps_to_its_share_and_to_its_declared_bounds(make_rig, believe
     rig.run(20.0)
     assert rig.driver.reason is None
     assert most - 0.04 < rig.driver.status().learnt["wheelbase"] <= most + 1e-9
+
+
+def test_a_field_keeps_to_the_models_own_check(make_rig):
+    rig = make_rig(CART, track="demo")
+    rig.set({"model.wheelbase": 1.3, "model.length": 1.45})
+    rig.run(12.0)
+    assert rig.driver.reason is None and 1.4 < rig.controller.problem.model.wheelbase <= 1.45
+    rig.set({"model.length": 1.35})
+    assert rig.controller.problem.model.wheelbase == 1.3
+
+
+def test_a_first_grip_that_is_set_while_running_counts(make_rig):
+    rig = make_rig({"start_enabled": False})
+    rig.run(0.1)
+    rig.set({"grip.start": 0.6})
+    assert rig.driver.status().grip == rig.controller.problem.model.grip == 0.6
 
 
 @pytest.mark.parametrize("share", [-0.1, 1.0, math.nan])
