@@ -21,12 +21,12 @@
       overshoot: 0.1
       effective_samples: 8.0
     costs:
-      progress: {weight: 1.0, patience: 15.0, haste: 2.0}
+      progress: {weight: 1.0, patience: 15.0, haste: 1.4}
       track_limits:
-        {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 11.0, pieces: 2,
-         margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.25,
+        {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 9.0, pieces: 2,
+         margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.31,
          error_margin: 2.3, model_error: 0.18}
-      slip: {weight: 80.0, caution: 5.0, model_error: 0.06}
+      slip: {weight: 80.0, caution: 10.0, model_error: 0.07}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
       smoothness: {weight: 1.6, factors: [1.0, 0.02]}

@@ -3,7 +3,9 @@
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
-from mppi_ros.costs.track_limits import SMALL_ERROR, ModelError
+from mppi_ros.costs.track_limits import ModelError
+
+SMALL_ERROR = 0.03  # m: what even an exact model misses by in a fast slide
 
 
 class Slip(NamedTuple):

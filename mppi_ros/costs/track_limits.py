@@ -9,6 +9,7 @@ from mppi_ros.costs.progress import shortness
 
 BEYOND = 5.0  # slope of the cost across a boundary, in weights; it is 2 just before
 SMALL_ERROR = 0.02  # m: what even an exact model misses by, through the length of its steps
+SLOW_ERROR, ERROR_GROWTH = 0.06, 0.0015  # the most error that counts: m, or m per (m/s)^2
 GLIMPSE = 100.0  # m: a shorter path counts as seen for the first time, and not yet surveyed
 
 # The driver keeps every cost's `model_error` up to date.
@@ -56,7 +57,9 @@ class TrackLimits(NamedTuple):
         ahead = min(context.time, abs(context.progress) / self.slow_speed)
         margin = self.margin + self.margin_growth * ahead
         margin += self.speed_margin * abs(context.speed)
-        margin += self.error_margin * max(self.model_error - SMALL_ERROR, 0.0)
+        # The error is that of fast turns. In full, it would keep the car out of a slow hairpin.
+        error = min(self.model_error, max(SLOW_ERROR, ERROR_GROWTH * context.speed**2))
+        margin += self.error_margin * max(error - SMALL_ERROR, 0.0)
         margin += self.short_path_margin * shortness(context, GLIMPSE)
         room = clearance(state, context, self.pieces)
         inside = min(max(margin - room, 0.0), margin)
