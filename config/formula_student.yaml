@@ -16,7 +16,7 @@
       samples: 4096
       steps: 32
       dt: 0.05
-      correlation_time: 0.3
+      correlation_time: 0.25
       smallest_scale: 0.16
       overshoot: 0.1
       effective_samples: 8.0
@@ -25,8 +25,8 @@
       track_limits:
         {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 9.0, pieces: 2,
          margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.31,
-         error_margin: 2.3, model_error: 0.18}
-      slip: {weight: 80.0, caution: 10.0, model_error: 0.07}
+         error_margin: 2.2, model_error: 0.18}
+      slip: {weight: 80.0, caution: 9.0, model_error: 0.07}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
       smoothness: {weight: 1.6, factors: [1.0, 0.02]}
