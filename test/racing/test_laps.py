@@ -103,8 +103,12 @@ def hairpin(radius):
     return np.concatenate([np.arange(30), half, np.arange(30, 10, -1) + 2j * radius])
 
 
-def test_the_tightest_hairpin_of_the_rules_is_driven(simulation, road):
-    assert simulation(road(hairpin(3.0))).run().clean
+@pytest.mark.parametrize(
+    "conditions", [{}, {"plant.type": "mujoco"} | NOISE, {"sim.sight": 15, "sim.path_noise": 0.1}]
+)
+def test_the_tightest_hairpin_of_the_rules_is_driven_as_a_first_turn(simulation, road, conditions):
+    between_the_cones = 3.0 - 2 * 0.114
+    assert simulation(road(hairpin(3.0), between_the_cones), conditions).run().clean
 
 
 @pytest.mark.parametrize("seed", range(3))
