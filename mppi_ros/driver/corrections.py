@@ -17,6 +17,7 @@ from mppi_ros.errors import InputError
 DELAY, GRIP = "extra delay", "grip"
 OUTLIER = 4.0  # usual misses at which a prediction has half its weight
 PACE = 0.15  # of the share by which a field is learnt
+CAUTION = 0.07  # share by which grip.start is taken to be on the safe side
 DIGITS = 2  # of the factors in use, so that the solver's constants are seldom worked out again
 
 
@@ -39,6 +40,7 @@ class Corrections:
         self._unknowns: dict[str, Unknown] = {}
         self._values: dict[str, float] = {}
         self._information = np.zeros((0, 0))
+        self._guessed = 1.0  # the share of the grip's estimate that is still grip.start
         self.retune(vehicle)
 
     def retune(self, vehicle: Vehicle) -> None:
@@ -49,6 +51,7 @@ class Corrections:
         kept = {name: value for name, value in self._values.items() if name not in stated}
         if unknowns.keys() != old.keys():
             self._information = np.zeros((len(unknowns), len(unknowns)))
+        self._guessed = self._guessed if GRIP in kept else 1.0
         self._model, self._unknowns = model, unknowns
         starts = {name: each.start for name, each in unknowns.items()}
         values = self._bounded(starts | kept)
@@ -71,6 +74,13 @@ class Corrections:
         """The model of the settings, corrected."""
         return self._rounded(self._values)
 
+    def likeliest_model(self) -> Any:
+        """`model` without the caution of a first guess, which would lead dead reckoning astray."""
+        values = self._values.copy()
+        if GRIP in values:
+            values[GRIP] += CAUTION * self._guessed * self._unknowns[GRIP].start
+        return self._rounded(self._bounded(values))
+
     def fit(self, miss: Callable[[Any, float], np.ndarray], elapsed: float) -> bool:
         """Takes one step. Returns whether a bound kept it from less grip or more delay.
 
@@ -88,6 +98,9 @@ class Corrections:
         self._information = self._information * np.outer(kept, kept) + weighted @ slopes.T
 
         curvature, gradient = self._information + np.diag(pace**-2), weighted @ misses[0]
+        if GRIP in values:
+            row = list(values).index(GRIP)
+            self._guessed *= 1.0 - weighted[row] @ slopes[row] / curvature[row, row]
         now = np.array(list(values.values()))
         wanted = now - np.linalg.solve(curvature, gradient)
         after = np.clip(wanted, low, high)

@@ -179,17 +179,18 @@ class Pilot:
 
     def _use_hindsight(self) -> None:
         """Gives the solver and both forecasters the corrected model, the delay and the error."""
-        model, supervisor = self.hindsight.corrections.model(), self._supervisor
+        corrections, supervisor = self.hindsight.corrections, self._supervisor
+        model, likeliest = corrections.model(), corrections.likeliest_model()
         if model != self._controller.problem.model:
             self._controller.update(model=model)
         if tuple((costs := self.hindsight.costs()).values()) != self._controller.problem.costs:
             self._controller.update(costs=costs)
         with supervisor.lock:
             supervisor.grip = getattr(model, "grip", 1.0)
-            for forecaster in (self._forecaster, supervisor.forecaster):
-                forecaster.extra_delay = self.hindsight.corrections.extra_delay
-                if model != forecaster.predictor.model:
-                    forecaster.predictor.model = model
+            for forecaster, own in ((self._forecaster, model), (supervisor.forecaster, likeliest)):
+                forecaster.extra_delay = corrections.extra_delay
+                if own != forecaster.predictor.model:
+                    forecaster.predictor.model = own
 
 
 def _first_guess(vehicle: Vehicle, state: Any, sent: list[float]) -> list[float]:
