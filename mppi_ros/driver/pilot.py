@@ -20,6 +20,7 @@ from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.settings import build
 
 LATENCY_GAIN = 0.1  # of each solve in the running mean of the time to publication
+LAUNCH_SOLVES, SELDOM = 3, 0.045  # most solves for a state at rest, if states are so many s apart
 GIVE_UP = 1.0  # s of being blocked, with no map, until that is a fault
 
 
@@ -138,12 +139,26 @@ class Pilot:
         if sent != self._returned:
             controller.assume_sent(sent)
         started = time.perf_counter()
-        action = controller.generate_action(vehicle.state_type(*state.tolist()), effective)
+        for _ in range(LAUNCH_SOLVES):
+            action = controller.generate_action(vehicle.state_type(*state.tolist()), effective)
+            if not self._dawdles(estimate, state, action):
+                break
         self.solve_time = time.perf_counter() - started
         self._returned = list(action)
         if not math.isfinite(sum(action)):
             raise ArithmeticError(f"the solver returned {action}")
         return self._returned
+
+    def _dawdles(self, estimate: Estimate, state: Any, action: Any) -> bool:
+        """Whether a car that gets few plans stands with its brakes on.
+
+        At rest all braking costs the same, so a new plan takes several solves to get off them.
+        """
+        vehicle, drive = self._vehicle, self._vehicle.roles.get("acceleration")
+        if drive is None or self._used is None or self._controller.backend == "mujoco":
+            return False
+        seldom = estimate.time - self._used.time > SELDOM
+        return seldom and action[drive] < 0.0 and abs(vehicle.ground_speed(state)) < MOVING
 
     def _judge(self, plan: Plan, now: float) -> Halt | None:
         """Why the vehicle must not drive on after this plan. A good plan is kept for the stop."""
