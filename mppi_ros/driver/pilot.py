@@ -20,7 +20,7 @@ from mppi_ros.driver.vehicle import Vehicle
 from mppi_ros.settings import build
 
 LATENCY_GAIN = 0.1  # of each solve in the running mean of the time to publication
-LAUNCH_SOLVES, SELDOM = 3, 0.045  # most solves for a state at rest, if states are so many s apart
+WARM_UP, WARM_UP_TIME = 12, 0.25  # most solves for a first plan at rest; share of control.deadline
 GIVE_UP = 1.0  # s of being blocked, with no map, until that is a fault
 
 
@@ -133,32 +133,25 @@ class Pilot:
         sent = self._supervisor.outlet.intended
         if self._supervisor.outlet.unknown:  # servos set off from where they are
             sent = list(vehicle.settings.model.stop(vehicle.state_type(*state.tolist())))
+        solves = 1
         if self._returned is None or self._used is None or self._used.epoch != estimate.epoch:
-            controller.reset(_first_guess(vehicle, state, sent))
+            stands = "speed" in vehicle.state_index and abs(vehicle.ground_speed(state)) < MOVING
+            controller.reset(_first_guess(vehicle, stands, sent))
+            solves = WARM_UP if stands else 1  # a plan takes about that many to find its way
             self._returned, self._in_danger_since, self._blocked_since = None, math.inf, math.inf
         if sent != self._returned:
             controller.assume_sent(sent)
-        started = time.perf_counter()
-        for _ in range(LAUNCH_SOLVES):
+        until = self._supervisor.busy_since + WARM_UP_TIME * vehicle.settings.control.deadline
+        for left in reversed(range(solves)):
+            started = time.perf_counter()
             action = controller.generate_action(vehicle.state_type(*state.tolist()), effective)
-            if not self._dawdles(estimate, state, action):
+            self.solve_time = time.perf_counter() - started
+            if left and self._now() > until:
                 break
-        self.solve_time = time.perf_counter() - started
         self._returned = list(action)
         if not math.isfinite(sum(action)):
             raise ArithmeticError(f"the solver returned {action}")
         return self._returned
-
-    def _dawdles(self, estimate: Estimate, state: Any, action: Any) -> bool:
-        """Whether a car that gets few plans stands with its brakes on.
-
-        At rest all braking costs the same, so a new plan takes several solves to get off them.
-        """
-        vehicle, drive = self._vehicle, self._vehicle.roles.get("acceleration")
-        if drive is None or self._used is None or self._controller.backend == "mujoco":
-            return False
-        seldom = estimate.time - self._used.time > SELDOM
-        return seldom and action[drive] < 0.0 and abs(vehicle.ground_speed(state)) < MOVING
 
     def _judge(self, plan: Plan, now: float) -> Halt | None:
         """Why the vehicle must not drive on after this plan. A good plan is kept for the stop."""
@@ -208,12 +201,11 @@ class Pilot:
                     forecaster.predictor.model = own
 
 
-def _first_guess(vehicle: Vehicle, state: Any, sent: list[float]) -> list[float]:
+def _first_guess(vehicle: Vehicle, stands: bool, sent: list[float]) -> list[float]:
     """The action that a new plan holds: the last one, less what a stop leaves behind.
 
     With the brakes on, or standing at full lock, no sample nearby would find a way to go.
     """
-    stands = "speed" in vehicle.state_index and abs(vehicle.ground_speed(state)) < MOVING
     roles = ("acceleration", "steering") if stands else ("acceleration",)
     released = [vehicle.roles.get(role) for role in roles]
     return [0.0 if index in released else value for index, value in enumerate(sent)]

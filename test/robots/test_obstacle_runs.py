@@ -52,7 +52,7 @@ def test_it_passes_a_box_that_is_squarely_on_the_path_and_rejoins(kit, preset):
 def test_a_plan_through_an_obstacle_is_never_driven(kit):
     """With no cost to steer it away, the check of the plan is all that is left."""
     blind = {f"costs.obstacles.{k}weight": 0.0 for k in ("", "speed_", "collision_")}
-    result = kit.drive(kit.line(0, 5), kit.doorway(0.0), overrides=blind, seconds=8.0)
+    result = kit.drive(kit.line(-1, 5), kit.doorway(0.0), overrides=blind, seconds=8.0)
     assert "violates costs.obstacles" in result.message
     assert not result.contacts and 1.0 < result.points[-1].real < 1.75
 
