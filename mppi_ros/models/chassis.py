@@ -2,7 +2,8 @@
 
 Tyres are stiff: side slip dies away in a few milliseconds at walking pace, so an explicit step of
 50 ms would blow up. One linearly implicit step (Hairer and Wanner, Solving Ordinary Differential
-Equations II, IV.7) is stable at any speed and exact in a steady turn, without substeps.
+Equations II, IV.7) is stable at any speed and exact in a steady turn, without substeps. It takes
+the forces at the step's middle where the tyres are slow enough, and nearer its end where not.
 """
 
 import math
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 
 GRAVITY = 9.81  # m/s^2
 CREEP = 0.1  # m/s: the least speed that slip is divided by
+SETTLING = 0.3  # fits `lead` to the mean of an exponential decay, to within 6% of the step
 
 
 class ChassisState(NamedTuple):
@@ -42,10 +44,21 @@ def follow(value: float, target: float, lag: float, dt: float) -> float:
     return target + (value - target) * math.exp(-dt / max(lag, 1e-6))
 
 
+def lead(car: Any, stiffness: float, speed: float, dt: float) -> float:
+    """The time into a step (s) at which the tyres' forces are at their mean over it.
+
+    `stiffness` is the sideways acceleration per radian of slip (m/s^2). Forces from the step's end
+    would let a fast car change direction sooner than it can, by 0.3 m in half a second.
+    """
+    yawing = max(car.mass * car.front_axle * car.rear_axle / car.yaw_inertia, 1.0)
+    settling = SETTLING * yawing * stiffness * dt  # m/s: below it the slip settles within the step
+    return dt - 0.5 * dt * speed * speed / (speed * speed + settling * settling)
+
+
 def side_forces(
     car: Any, front: Axle, rear: Axle, turning: float, dt: float
 ) -> tuple[float, float]:
-    """Front and rear force (N) at the end of a step; `turning` is speed x yaw rate (m/s^2).
+    """Front and rear force (N) after `dt`; `turning` is speed x yaw rate (m/s^2).
 
     Each force changes the sideways speed of both axles, which changes both forces: a 2 x 2 system.
     """

@@ -12,6 +12,7 @@ from mppi_ros.models.chassis import (
     ChassisState,
     clamp,
     follow,
+    lead,
     moved,
     side_forces,
 )
@@ -35,9 +36,10 @@ class DynamicBicycle(NamedTuple):
     steering_lag: Annotated[float, Setting("s", "Time constant of the steering", ge=0)] = 0.08
 
     def step(self, state: ChassisState, action: CarAction, dt: float) -> ChassisState:
-        steering = follow(state.steering_angle, action.steering, self.steering_lag, dt)
-        cos, sin = math.cos(steering), math.sin(steering)
         speed, lateral, yaw_rate = state.speed, state.lateral_speed, state.yaw_rate
+        ahead = lead(self, self.tyre_b * self.tyre_c * self.tyre_d * GRAVITY, speed, dt)
+        steering = follow(state.steering_angle, action.steering, self.steering_lag, ahead)
+        cos, sin = math.cos(steering), math.sin(steering)
 
         peak = self.grip * self.tyre_d * (self.mass * GRAVITY + self.downforce * speed * speed)
         front_peak = peak * (self.rear_axle / (self.front_axle + self.rear_axle))
@@ -48,23 +50,26 @@ class DynamicBicycle(NamedTuple):
 
         sideways = lateral + self.front_axle * yaw_rate
         rolling, sliding = speed * cos + sideways * sin, sideways * cos - speed * sin
-        tyre = pacejka(self, rolling, sliding, front_drive, front_peak, dt)
+        tyre = pacejka(self, rolling, sliding, front_drive, front_peak, ahead)
         front = Axle(tyre.force * cos, tyre.damping * cos * cos, tyre.limit * cos)
-        rear = pacejka(self, speed, lateral - self.rear_axle * yaw_rate, rear_drive, rear_peak, dt)
+        rear_sliding = lateral - self.rear_axle * yaw_rate
+        rear = pacejka(self, speed, rear_sliding, rear_drive, rear_peak, ahead)
         # The steered wheels' drive force pushes sideways too.
         push = front_drive * sin
         front = Axle(front.force + push, front.damping, front.limit + abs(push))
-        front_force, rear_force = side_forces(self, front, rear, speed * yaw_rate, dt)
+        front_force, rear_force = side_forces(self, front, rear, speed * yaw_rate, ahead)
 
         resistance = self.drag * speed * speed + self.rolling_resistance
         forward = front_drive * cos - (front_force - push) * sin / cos + rear_drive - resistance
         moment = self.front_axle * front_force - self.rear_axle * rear_force
+        gained = dt * moment / self.yaw_inertia
+        turning = speed * (yaw_rate + 0.5 * gained)
         return moved(
             state,
             max(speed + dt * (forward / self.mass + lateral * yaw_rate), 0.0),
-            lateral + dt * ((front_force + rear_force) / self.mass - speed * yaw_rate),
-            yaw_rate + dt * moment / self.yaw_inertia,
-            steering,
+            lateral + dt * ((front_force + rear_force) / self.mass - turning),
+            yaw_rate + gained,
+            follow(state.steering_angle, action.steering, self.steering_lag, dt),
             dt,
         )
 

@@ -12,6 +12,7 @@ from mppi_ros.models.chassis import (
     ChassisState,
     clamp,
     follow,
+    lead,
     moved,
     side_forces,
 )
@@ -43,11 +44,13 @@ class SingleTrack(NamedTuple):
         return self.grip * self.lateral_limit / (GRAVITY * stiffness)
 
     def step(self, state: ChassisState, action: CarAction, dt: float) -> ChassisState:
-        steering = follow(state.steering_angle, action.steering, self.steering_lag, dt)
         # The model's own variables: speed over the ground, and side slip at the centre of mass.
         speed = math.sqrt(state.speed * state.speed + state.lateral_speed * state.lateral_speed)
         slip = math.atan(state.lateral_speed / max(abs(state.speed), 1e-3))
         divisor = max(speed, CREEP)
+        stiffness = self.friction * max(self.front_stiffness, self.rear_stiffness) * GRAVITY
+        ahead = lead(self, stiffness, speed, dt)
+        steering = follow(state.steering_angle, action.steering, self.steering_lag, ahead)
 
         peak = self.grip * self.lateral_limit
         drive = clamp(min(max(action.acceleration, -speed / dt), self.power / divisor), peak)
@@ -62,11 +65,13 @@ class SingleTrack(NamedTuple):
         rear_sliding = speed * slip - self.rear_axle * state.yaw_rate
         front = Axle(-front_damping * front_sliding, front_damping, share * front_load)
         rear = Axle(-rear_damping * rear_sliding, rear_damping, share * rear_load)
-        front_force, rear_force = side_forces(self, front, rear, speed * state.yaw_rate, dt)
+        front_force, rear_force = side_forces(self, front, rear, speed * state.yaw_rate, ahead)
 
-        sideways = (front_force + rear_force) / self.mass - speed * state.yaw_rate
-        slip = clamp(slip + dt * sideways / divisor, BROADSIDE)
         moment = self.front_axle * front_force - self.rear_axle * rear_force
         yaw_rate = state.yaw_rate + dt * moment / self.yaw_inertia
+        turning = 0.5 * speed * (state.yaw_rate + yaw_rate)
+        sideways = (front_force + rear_force) / self.mass - turning
+        slip = clamp(slip + dt * sideways / divisor, BROADSIDE)
         speed = max(speed + dt * (drive if abs(slip) < BROADSIDE else -peak), 0.0)
+        steering = follow(state.steering_angle, action.steering, self.steering_lag, dt)
         return moved(state, speed * math.cos(slip), speed * math.sin(slip), yaw_rate, steering, dt)
