@@ -17,6 +17,7 @@ from mppi_ros.core.spline import Spline
 from mppi_ros.driver.frames import IDENTITY, Frames, Pose, compose, placed_path
 from mppi_ros.driver.journey.journey import Journey
 from mppi_ros.driver.messages import Path
+from mppi_ros.driver.steadying import steadied
 from mppi_ros.errors import InputError
 from mppi_ros.settings.schema import Settings
 from mppi_ros.tracks.corridor import boundary_widths
@@ -42,6 +43,7 @@ class Route:
         self._controller, self._frames, self._drop = controller, frames, drop
         self._arrived: dict[str, Path] = {}  # not yet placed
         self._lines: dict[str, Path] = {}  # in a world frame
+        self._as_sent: dict[str, Path] = {}  # the same, before their jitter was averaged
         self._changed = False
         self._new_map: Map | None = None  # the newest to arrive
         self._last_map: Map | None = None  # the last of those that was dealt with
@@ -96,7 +98,12 @@ class Route:
             return None
 
     def _take_line(self, topic: str, path: Path) -> None:
-        same = _same(path, self._lines.get(topic))
+        last, jitter = self._lines.get(topic), self.settings.spline.jitter
+        moves = not _same(path, self._as_sent.get(topic))  # a line that is repeated is certain
+        self._as_sent[topic] = path
+        if jitter and last and moves and not self.settings.spline.closed:
+            path = steadied(path, last, jitter)
+        same = _same(path, last)
         if topic == PATH and same and not self._changed:
             self.spline_stamp = path.stamp
         self._changed |= not same

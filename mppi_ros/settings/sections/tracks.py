@@ -31,6 +31,10 @@ class SplineSettings(NamedTuple):
     closed: Annotated[
         bool, Setting("", "The path is a circuit, even if its last point does not repeat the first")
     ] = False
+    jitter: Annotated[
+        float,
+        Setting("m", "Shifts of a short path up to this size are averaged; 0 is off", ge=0, le=5),
+    ] = 0.0
 
 
 class MapSettings(NamedTuple):
