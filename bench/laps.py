@@ -17,14 +17,13 @@ from statistics import mean, median
 from typing import Any, NamedTuple
 
 import numpy as np
+import random_tracks
 from laps_protocol import LAP, ProtocolCar
 from tqdm import tqdm
 
 from mppi_ros.cli.options import overrides_from
 from mppi_ros.settings.files import load
 from mppi_ros.sim.loop import Result, Simulation
-from mppi_ros.tracks.builtin import BUILT_IN
-from mppi_ros.tracks.load import load_track
 from mppi_ros.tracks.maps import load_map
 from mppi_ros.tracks.track import Track
 
@@ -76,7 +75,7 @@ class Job(NamedTuple):
 def world(name: str, folder: Path) -> tuple[Any, Any]:
     """The track, and the map beside it if there is one."""
     grid = load_map(folder / name.replace("_centerline.csv", ".yaml")) if name in MAPS else None
-    return load_track(name if name in BUILT_IN else folder / name), grid
+    return random_tracks.named(name, folder), grid
 
 
 def turned_round(track: Track) -> Track:
@@ -200,6 +199,7 @@ def main() -> None:
     parser.add_argument("--laps", type=int, help="in place of each row's own number")
     parser.add_argument("--reverse", action="store_true", help="drive circuits the other way")
     parser.add_argument("--anywhere", action="store_true", help="start them at a random place")
+    parser.add_argument("--unseen", action="store_true", help="on random circuits of cones")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--tracks", type=Path, default=Path(__file__).parents[2] / "shared/tracks")
@@ -207,11 +207,14 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
+    tracks = {name: ROWS[name].tracks for name in args.rows or ROWS}
+    if args.unseen:
+        tracks = {name: random_tracks.NAMES for name in tracks if tracks[name] is CONES}
     shared = overrides_from(args), args.tracks, args.reverse, args.anywhere
     jobs = [
         Job(name, track, seed, args.laps or ROWS[name].laps, *shared)
-        for name in args.rows or ROWS
-        for track in ROWS[name].tracks
+        for name in tracks
+        for track in tracks[name]
         if any(part in track for part in args.only)
         for seed in range(args.seeds)
     ]
@@ -220,8 +223,8 @@ def main() -> None:
     if args.save:
         args.save.write_text(json.dumps(runs))
     print(summary(runs))
-    for tracks in dict.fromkeys(tuple(ROWS[job.row].tracks) for job in jobs):
-        print(by_track([run for run in runs if run["track"] in tracks]))
+    for group in dict.fromkeys(tuple(tracks[job.row]) for job in jobs):
+        print(by_track([run for run in runs if run["track"] in group]))
 
 
 if __name__ == "__main__":

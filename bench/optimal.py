@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import random_tracks
 from optimal_lap import LATERAL, OVERLAP, SPEED, WHEELS, YAW, Lap, solve
 from tqdm import tqdm
 
 from mppi_ros.settings.files import load
 from mppi_ros.sim.report import save_report
 from mppi_ros.sim.scoring import Scorer
-from mppi_ros.tracks.builtin import BUILT_IN
-from mppi_ros.tracks.load import load_track
 from mppi_ros.tracks.maps import load_map
 
 RESULTS = Path(__file__).with_suffix(".json")
@@ -49,6 +48,7 @@ CASES = [
     ),
     *(Case(f"tum/tracks/{name}.csv", spacing=3.0) for name in ("Norisring", "Suzuka")),
     *(Case(f"eufs/{name}.csv") for name in ("comp_2021", "hairpins_increasing_difficulty")),
+    *map(Case, random_tracks.NAMES),
 ]
 
 
@@ -56,7 +56,7 @@ def measure(case: Case, folder: Path, pictures: Path | None) -> dict[str, Any]:
     """Solves one case, and has the simulator's scorer judge the solution."""
     # The Formula Student car is limited by drag alone, at 49.6 m/s.
     settings = load(case.preset, {"limits.max_speed": 50} if case.preset != "f1tenth" else {})
-    track = load_track(case.track if case.track in BUILT_IN else folder / case.track)
+    track = random_tracks.named(case.track, folder)
     grid = load_map(folder / case.map) if case.map else None
     lap = solve(settings, track, grid, case.spacing)
     overlap = lap.nodes[OVERLAP]
