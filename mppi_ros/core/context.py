@@ -58,7 +58,9 @@ class Place:
         beyond = ahead * stretch
         self.along = (row - start_row) * frame.spacing + beyond
         self.offset = across - 0.5 * self.curvature * ahead * beyond  # m, positive to the left
-        self.heading = self.read(spline.HEADING) + self.curvature * beyond  # rad
+        turn = self.curvature * beyond
+        self.heading = self.read(spline.HEADING) + turn  # rad
+        self.tangent = cos - sin * turn, sin + cos * turn
         self.stretch, self.gradient = stretch, (cos * stretch, sin * stretch)
 
     def read(self, column: int) -> Any:

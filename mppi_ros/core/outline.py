@@ -19,6 +19,11 @@ def corners(footprint: Footprint) -> list[complex]:
     return [] if footprint.radius else [half, -half.conjugate(), -half, half.conjugate()]
 
 
+def is_disc(footprint: Footprint) -> bool:
+    """Whether it has no corners."""
+    return not corners(footprint)
+
+
 def extent(footprint: Footprint) -> tuple[float, float]:
     """Its overall length and width (m)."""
     if not (points := corners(footprint)):
@@ -38,7 +43,7 @@ def covering_discs(footprint: Footprint, most: int) -> tuple[Disc, ...]:
     """At most so many discs that cover the footprint and stick out of it as little as they can."""
     import numpy as np  # here, to keep it out of the way of a quick error message
 
-    if not corners(footprint):
+    if is_disc(footprint):
         return ((0.0, 0.0, footprint.radius),)
     tails = np.array(corners(footprint))
     edges = np.roll(tails, -1) - tails
@@ -69,7 +74,8 @@ def covering_discs(footprint: Footprint, most: int) -> tuple[Disc, ...]:
 
 
 # Costs call these while they compile, on a footprint that is fixed by then.
-span.runs_on_symbols = covering_discs.runs_on_symbols = True  # type: ignore[attr-defined]
+for _function in (is_disc, span, covering_discs):
+    _function.runs_on_symbols = True  # type: ignore[union-attr]
 
 
 def _inside(points: Any, tails: Any, edges: Any) -> Any:

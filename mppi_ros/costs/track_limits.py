@@ -4,10 +4,11 @@ import math
 from typing import Annotated, Any, NamedTuple
 
 from mppi_ros.core.declarations import Setting
-from mppi_ros.core.outline import span
+from mppi_ros.core.outline import is_disc, span
 from mppi_ros.costs.progress import shortness
 
 BEYOND = 5.0  # slope of the cost across a boundary, in weights; it is 2 just before
+WALL = 30.0  # its slope within least_room
 SMALL_ERROR = 0.02  # m: what even an exact model misses by, through the length of its steps
 SLOW_ERROR, ERROR_GROWTH = 0.06, 0.0015  # the most error that counts: m, or m per (m/s)^2
 GLIMPSE = 100.0  # m: a shorter path counts as seen for the first time, and not yet surveyed
@@ -27,6 +28,9 @@ class TrackLimits(NamedTuple):
 
     weight: Annotated[float, Setting("1/m", "Cost of being inside the margin", ge=0)] = 100.0
     margin: Annotated[float, Setting("m", "Room to keep beside the footprint", gt=0)] = 0.1
+    least_room: Annotated[
+        float, Setting("m", "Room that is worth stopping for, if a turn leaves no more", ge=0)
+    ] = 0.0
     margin_growth: Annotated[
         float, Setting("m/s", "More margin for each second of look-ahead", ge=0)
     ] = 0.05
@@ -62,10 +66,15 @@ class TrackLimits(NamedTuple):
         margin += self.error_margin * max(error - SMALL_ERROR, 0.0)
         margin += self.short_path_margin * shortness(context, GLIMPSE)
         room = clearance(state, context, self.pieces)
-        inside = min(max(margin - room, 0.0), margin)
+        # At full lock nothing corrects a car that runs wide, so a poor model leaves its nose more.
+        doubt = min(max((self.model_error - SMALL_ERROR) / (SLOW_ERROR - SMALL_ERROR), 0.0), 1.0)
+        reserve = doubt * max(room - min(gaps(state, context, 1.0, askew=False)), 0.0)
+        inside = max(margin + reserve - max(room, 0.0), 0.0)
         cost = inside * inside / margin + BEYOND * max(-room, 0.0)
         # A fast vehicle passes a cone within a step or two, and gains much from every centimetre.
         cost *= max(context.speed / self.fast_speed, 1.0) ** 2
+        # A slow one would otherwise push through a tight turn, for the progress that lies beyond.
+        cost += WALL * max(self.least_room - room, 0.0)
         return self.weight * math.exp(-ahead / self.fade) * cost
 
     def violated(self, state: Any, action: Any, context: Any) -> bool:
@@ -78,25 +87,37 @@ class TrackLimits(NamedTuple):
 
 def end_place(state: Any, context: Any, end: float) -> Any:
     """The place of a point from the tail (`end` -1) to the nose (1). A disc has only its centre."""
-    if end == 0.0 or (context.footprint.radius and not context.footprint.polygon):
+    if end == 0.0 or is_disc(context.footprint):
         return context.place
     ahead = 0.5 * end * span(context.footprint)[0]
     x, y = state.x + ahead * math.cos(state.yaw), state.y + ahead * math.sin(state.yaw)
     return context.locate(x, y, ahead)
 
 
+def gaps(state: Any, context: Any, end: float, askew: bool = True) -> tuple[float, float]:
+    """The room (m) to the left and the right of the footprint, at an `end_place`.
+
+    When it stands `askew` to the spline, its corners reach less far sideways, and further along.
+    """
+    place, half = end_place(state, context, end), 0.5 * span(context.footprint)[1]
+    offset = place.offset
+    if askew and abs(end) == 1.0 and not is_disc(context.footprint):
+        cos, sin = place.tangent
+        across = half * abs(math.cos(state.yaw) * cos + math.sin(state.yaw) * sin)
+        offset -= 0.5 * place.curvature * place.stretch * (half * half - across * across)
+        half = across
+    return place.left - offset - half, place.right + offset - half
+
+
 def clearance(state: Any, context: Any, pieces: int = 1) -> float:
     """The least room between the footprint's sides and the boundaries (m); negative across one."""
-    room, tail = math.inf, end_place(state, context, -1.0)
+    room, tail = math.inf, gaps(state, context, -1.0)
     for piece in range(pieces):
-        middle = end_place(state, context, (2 * piece + 1) / pieces - 1.0)
-        nose = end_place(state, context, (2 * piece + 2) / pieces - 1.0)
-        left = least(tail.left - tail.offset, middle.left - middle.offset, nose.left - nose.offset)
-        right = least(
-            tail.right + tail.offset, middle.right + middle.offset, nose.right + nose.offset
-        )
+        middle = gaps(state, context, (2 * piece + 1) / pieces - 1.0)
+        nose = gaps(state, context, (2 * piece + 2) / pieces - 1.0)
+        left, right = least(tail[0], middle[0], nose[0]), least(tail[1], middle[1], nose[1])
         room, tail = min(left, right) if piece == 0 else min(room, left, right), nose
-    return room - 0.5 * span(context.footprint)[1]
+    return room
 
 
 def off_line(context: Any) -> float:

@@ -63,11 +63,12 @@ class DynamicBicycle(NamedTuple):
         forward = front_drive * cos - (front_force - push) * sin / cos + rear_drive - resistance
         moment = self.front_axle * front_force - self.rear_axle * rear_force
         gained = dt * moment / self.yaw_inertia
-        turning = speed * (yaw_rate + 0.5 * gained)
+        turn = dt * (yaw_rate + 0.5 * gained)  # of the frame that the velocity is given in
+        sideways = dt * (front_force + rear_force) / self.mass - speed * turn
         return moved(
             state,
-            max(speed + dt * (forward / self.mass + lateral * yaw_rate), 0.0),
-            lateral + dt * ((front_force + rear_force) / self.mass - turning),
+            max(speed + dt * forward / self.mass + (lateral + 0.5 * sideways) * turn, 0.0),
+            lateral + sideways,
             yaw_rate + gained,
             follow(state.steering_angle, action.steering, self.steering_lag, dt),
             dt,

@@ -102,3 +102,16 @@ def test_grip_lowers_the_peak_and_leaves_the_stiffness():
     peaks = [max(side_acceleration(g, s) for s in np.linspace(0, 0.3, 100)) for g in (0.7, 1)]
     assert peaks == pytest.approx(np.array([0.7, 1]) * 1.6 * (9.81 + 1.0), rel=2e-3)
     assert side_acceleration(0.7, 1e-3) == pytest.approx(side_acceleration(1, 1e-3), rel=2e-3)
+
+
+@pytest.mark.parametrize("speed", [15, 25, 35])
+def test_a_change_of_direction_at_the_limit_comes_no_sooner_in_coarse_steps(speed):
+    """A plan that counts on more than the car can do ends in a weave."""
+    lock = 1.53 * 0.85 * 1.6 * (9.81 + 0.01 * speed**2) / speed**2  # for 85% of the grip
+    start = ChassisState(speed=speed)
+    exact = stepped = hold(DynamicBicycle(), start, CarAction(-lock, 3), 0.6, 0.002)
+    for command in np.minimum(-lock + 0.075 * np.arange(1, 11), lock):
+        action = CarAction(command, 3)
+        exact = solve_ivp(pacejka_car, (0, 0.05), exact, "Radau", args=action, rtol=1e-7).y[:, -1]
+        stepped = DynamicBicycle().step(stepped, action, 0.05)
+    assert math.dist(stepped[:2], exact[:2]) < 0.05

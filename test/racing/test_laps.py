@@ -52,6 +52,13 @@ def test_a_first_lap_with_short_jittering_sight(simulation, fsg19):
     assert fsg19.length / result.lap_times[0] > 13
 
 
+@pytest.mark.parametrize("rate", [10, 50])
+def test_a_standing_car_sets_off_at_once(simulation, ring, rate):
+    for seed in range(1, 5):
+        overrides = {"limits.max_speed": 10, "sim.state_rate": rate, "mppi.seed": seed}
+        assert simulation(ring, overrides).run(duration=1.0).log["speed"][-1] > 7
+
+
 def test_the_car_stops_before_the_end_of_a_frozen_path(simulation, road):
     run = simulation(road(np.arange(0, 200, 2) + 0j), {"sim.sight": 15})
     run.run(duration=3.001)  # the last view was at 3 s
