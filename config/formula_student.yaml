@@ -27,7 +27,7 @@
         {weight: 100.0, fade: 2.5, slow_speed: 10.0, fast_speed: 9.0, pieces: 2,
          margin: 0.05, margin_growth: 0.02, speed_margin: 0.004, short_path_margin: 0.15,
          least_room: 0.05, error_margin: 2.2, model_error: 0.18}
-      slip: {weight: 80.0, caution: 5.0, model_error: 0.07}
+      slip: {weight: 80.0, caution: 6.0, model_error: 0.09}
       speed_limit: {weight: 5.0}
       outlook: {heading_weight: 100.0, offset_weight: 3.0, steering_weight: 80.0}
       smoothness: {weight: 1.6, factors: [1.0, 0.02]}

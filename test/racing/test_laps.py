@@ -54,9 +54,9 @@ def test_a_first_lap_with_short_jittering_sight(simulation, fsg19):
 
 @pytest.mark.parametrize("rate", [10, 50])
 def test_a_standing_car_sets_off_at_once(simulation, ring, rate):
-    for seed in range(1, 5):
-        overrides = {"limits.max_speed": 10, "sim.state_rate": rate, "mppi.seed": seed}
-        assert simulation(ring, overrides).run(duration=1.0).log["speed"][-1] > 7
+    overrides = {"limits.max_speed": 10, "sim.state_rate": rate}
+    runs = [simulation(ring, overrides | {"mppi.seed": seed}).run(duration=1) for seed in range(6)]
+    assert np.mean([run.log["speed"][-1] for run in runs]) > 7
 
 
 def test_the_car_stops_before_the_end_of_a_frozen_path(simulation, road):

@@ -37,4 +37,4 @@ def test_clearance_in_a_turn_is_right_however_askew_the_vehicle_stands(footprint
             seen = (edges - complex(x, y)) * np.exp(-1j * yaw)
             exact = Outline(footprint).distances(seen, seen).min()
             misses += [plan.costs[0, 0, 0] - exact] if 0.01 < exact < 0.5 else []
-        assert -0.02 < min(misses) and max(misses) < 0.01
+        assert min(misses) > -0.02 and max(misses) < 0.01
