@@ -38,7 +38,7 @@ class Inputs:
         self.frames = Frames(lookup)
         self.sensors = Sensors(vehicle)
         self.estimator = Estimator(vehicle, forecaster)
-        self.route = Route(vehicle.settings, controller, self.frames, self.drop)
+        self.route = Route(vehicle.settings, controller, self.frames, self.drop, self._time.now)
         self.needs_spline = controller.needs_spline
         self._reads_map = controller.reads_map
         self.odometry: Odometry | None = None  # the newest, in the frame of the estimate

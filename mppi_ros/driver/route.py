@@ -17,7 +17,7 @@ from mppi_ros.core.spline import Spline
 from mppi_ros.driver.frames import IDENTITY, Frames, Pose, compose, placed_path
 from mppi_ros.driver.journey.journey import Journey
 from mppi_ros.driver.messages import Path
-from mppi_ros.driver.steadying import steadied
+from mppi_ros.driver.steadying import MEMORY, steadied
 from mppi_ros.errors import InputError
 from mppi_ros.settings.schema import Settings
 from mppi_ros.tracks.corridor import boundary_widths
@@ -35,15 +35,16 @@ class Route:
         controller: MppiController,
         frames: Frames,
         drop: Callable[[str, str], object],
+        now: Callable[[], float],
     ) -> None:
         self.settings = settings
         self.journey = Journey()
         self.spline_stamp: float | None = None  # inf for one that never ages
         self.map_stamp: float | None = None
-        self._controller, self._frames, self._drop = controller, frames, drop
+        self._controller, self._frames, self._drop, self._now = controller, frames, drop, now
         self._arrived: dict[str, Path] = {}  # not yet placed
         self._lines: dict[str, Path] = {}  # in a world frame
-        self._as_sent: dict[str, Path] = {}  # the same, before their jitter was averaged
+        self._as_sent: dict[str, tuple[Path, float]] = {}  # before averaging, and since when
         self._changed = False
         self._new_map: Map | None = None  # the newest to arrive
         self._last_map: Map | None = None  # the last of those that was dealt with
@@ -80,6 +81,10 @@ class Route:
         for topic, path in list(self._arrived.items()):
             if anchor := self._anchor(topic, path.frame, path.stamp):
                 self._take_line(topic, placed_path(path, anchor[1], anchor[0]))
+        for topic, line in self._lines.items():
+            sent, since = self._as_sent[topic]
+            if line.points is not sent.points and self._now() - since > MEMORY:  # no jitter, then
+                self._lines[topic], self._changed = line._replace(points=sent.points), True
         if self._changed and PATH in self._lines:
             self._changed = False
             self._rebuild(self._lines[PATH])
@@ -98,12 +103,14 @@ class Route:
             return None
 
     def _take_line(self, topic: str, path: Path) -> None:
-        last, jitter = self._lines.get(topic), self.settings.spline.jitter
-        moves = not _same(path, self._as_sent.get(topic))  # a line that is repeated is certain
-        self._as_sent[topic] = path
-        if jitter and last and moves and not self.settings.spline.closed:
-            path = steadied(path, last, jitter)
-        same = _same(path, last)
+        last, settings, now = self._lines.get(topic), self.settings.spline, self._now()
+        sent, since = self._as_sent.get(topic, (None, now))
+        if same := last is not None and _same(path, sent):
+            path = last._replace(stamp=path.stamp)
+        else:
+            self._as_sent[topic] = path, now
+            if last and settings.jitter and not settings.closed and now - since < MEMORY:
+                path = steadied(path, last, settings.jitter, now - since)
         if topic == PATH and same and not self._changed:
             self.spline_stamp = path.stamp
         self._changed |= not same

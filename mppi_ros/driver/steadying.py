@@ -10,11 +10,11 @@ from mppi_ros.driver.messages import Path
 from mppi_ros.tracks import curves
 
 MEMORY = 0.4  # s, the time constant of the average
-SHORTEST = 1.0  # m between the ends of a piece
+SHORTEST = 1.0  # m between the ends of a piece, and of a detail that keeps its shape
 
 
-def steadied(path: Path, last: Path, jitter: float) -> Path:
-    """`path`, each point drawn sideways toward the line in use, `last`.
+def steadied(path: Path, last: Path, jitter: float, elapsed: float) -> Path:
+    """`path`, each point drawn sideways toward the line in use, `last`, of `elapsed` s ago.
 
     A point that is over twice `jitter` (m) from it has really moved, and stays. What comes newly
     into view moves with its neighbours, so that no kink forms.
@@ -32,9 +32,11 @@ def steadied(path: Path, last: Path, jitter: float) -> Path:
         return path
     normal = 1j * np.exp(1j * curve.headings[index[shared]])
     offset = ((old[index[shared]] - new[shared]) / normal).real
-    kept = math.exp(-abs(path.stamp - last.stamp) / MEMORY)
+    kept = math.exp(-elapsed / MEMORY)
     pull = kept * offset * np.clip(2.0 - abs(offset) / jitter, 0.0, 1.0) * normal
-    moved = new + np.interp(np.arange(len(new)), shared, pull)
+    along = curves.stations(new)
+    knots = np.arange(0.0, along[-1] + SHORTEST, SHORTEST)  # so that cusps and corners stay
+    moved = new + np.interp(along, knots, np.interp(knots, along[shared], pull))
     return path._replace(points=curves.as_points(moved))
 
 

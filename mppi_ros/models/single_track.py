@@ -18,6 +18,7 @@ from mppi_ros.models.chassis import (
 )
 
 BROADSIDE = 1.5  # rad of side slip: the car has spun, and its tyres only slow it
+BRIEF = 0.05  # s: the longest step that takes its forces at the `lead`
 
 
 class SingleTrack(NamedTuple):
@@ -49,7 +50,9 @@ class SingleTrack(NamedTuple):
         slip = math.atan(state.lateral_speed / max(abs(state.speed), 1e-3))
         divisor = max(speed, CREEP)
         stiffness = self.friction * max(self.front_stiffness, self.rear_stiffness) * GRAVITY
-        ahead = lead(self, stiffness, speed, dt)
+        # An understeering car swings, and in long steps only the forces at their end damp that.
+        brief = min(max(2.0 - dt / BRIEF, 0.0), 1.0)
+        ahead = dt + brief * (lead(self, stiffness, speed, dt) - dt)
         steering = follow(state.steering_angle, action.steering, self.steering_lag, ahead)
 
         peak = self.grip * self.lateral_limit
@@ -69,7 +72,7 @@ class SingleTrack(NamedTuple):
 
         moment = self.front_axle * front_force - self.rear_axle * rear_force
         yaw_rate = state.yaw_rate + dt * moment / self.yaw_inertia
-        turning = 0.5 * speed * (state.yaw_rate + yaw_rate)
+        turning = speed * (state.yaw_rate + 0.5 * brief * (yaw_rate - state.yaw_rate))
         sideways = (front_force + rear_force) / self.mass - turning
         slip = clamp(slip + dt * sideways / divisor, BROADSIDE)
         speed = max(speed + dt * (drive if abs(slip) < BROADSIDE else -peak), 0.0)

@@ -115,3 +115,10 @@ def test_a_change_of_direction_at_the_limit_comes_no_sooner_in_coarse_steps(spee
         exact = solve_ivp(pacejka_car, (0, 0.05), exact, "Radau", args=action, rtol=1e-7).y[:, -1]
         stepped = DynamicBicycle().step(stepped, action, 0.05)
     assert math.dist(stepped[:2], exact[:2]) < 0.05
+
+
+@pytest.mark.parametrize(("rear", "dt"), [(5.4562, 0.1), (5.4562, 0.2), (10, 0.05), (10, 0.1)])
+def test_single_track_settles_in_long_steps(rear, dt):
+    car, start = SingleTrack(rear_stiffness=rear), ChassisState(speed=8)
+    fine, coarse = (hold(car, start, CarAction(0.03, 3), 1.2, step) for step in (0.002, dt))
+    assert coarse.yaw_rate == pytest.approx(fine.yaw_rate, abs=0.03)
