@@ -17,7 +17,7 @@
     limits: {max_speed: 8.0, braking: 8.0, cornering: 30.0}
     mppi:
       samples: 2048
-      steps: 28
+      steps: 36  # 10 m at full speed: with less it brakes late, and has to drift
       dt: 0.036
       overshoot: 0.2
       effective_samples: 18.0
