@@ -10,7 +10,7 @@
       acceleration: {min: -9.51, max: 9.51, sigma: 6.0}
     delay:
       steering: 0.02
-    state: {smoothing: 0.08}
+    state: {smoothing: 0.04}  # more would hide the start of a slide
     command:
       type: ackermann
     track: {file: demo_small, width: 1.4}
@@ -26,9 +26,10 @@
       track_limits:
         {weight: 50.0, margin: 0.11, margin_growth: 0.03, short_path_margin: 0.05, fade: 0.6,
          slow_speed: 3.0}
-      slip: {weight: 100.0, limit: 0.18, front_limit: 0.33, braking_weight: 0.0}
+      slip: {weight: 300.0, limit: 0.18, front_limit: 0.33, braking_weight: 0.0}
       speed_limit: {weight: 3.0, terminal_weight: 4.0}
-      smoothness: {weight: 0.28, factors: [1.0, 0.0008]}
+      outlook: {heading_weight: 8.0, offset_weight: 0.0, steering_weight: 20.0}
+      smoothness: {weight: 0.32, factors: [1.0, 0.0008]}
       obstacles:
         {discs: 7, weight: 0.5, speed_weight: 0.0, range: 0.2, collision_weight: 40.0,
          margin: 0.04, margin_growth: 0.015, tolerance: 0.5}
