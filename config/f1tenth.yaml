@@ -17,7 +17,7 @@
     limits: {max_speed: 8.0, braking: 8.0, cornering: 30.0}
     mppi:
       samples: 2048
-      steps: 36  # 10 m at full speed: with less it brakes late, and has to drift
+      steps: 34  # 10 m at full speed: with less it brakes late, and has to drift
       dt: 0.036
       overshoot: 0.2
       effective_samples: 18.0
@@ -28,8 +28,8 @@
          slow_speed: 3.0}
       slip: {weight: 300.0, limit: 0.18, front_limit: 0.33, braking_weight: 0.0}
       speed_limit: {weight: 3.0, terminal_weight: 4.0}
-      outlook: {heading_weight: 8.0, offset_weight: 0.0, steering_weight: 20.0}
-      smoothness: {weight: 0.32, factors: [1.0, 0.0008]}
+      outlook: {heading_weight: 3.0, offset_weight: 0.0, steering_weight: 12.0}
+      smoothness: {weight: 0.27, factors: [1.0, 0.0008]}
       obstacles:
         {discs: 7, weight: 0.5, speed_weight: 0.0, range: 0.2, collision_weight: 40.0,
          margin: 0.04, margin_growth: 0.015, tolerance: 0.5}
