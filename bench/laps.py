@@ -1,6 +1,6 @@
 """Lap times of the presets against the time-optimal laps in optimal.json, as Markdown tables.
 
-python bench/laps.py [ROW ...] [--only NAME ...] [--seeds 5] [--reverse] [--set KEY=VALUE]...
+python bench/laps.py [ROW ...] [--only NAME ...] [--seeds 5] [--unseen] [--set KEY=VALUE]...
 """
 
 import argparse
